@@ -1,0 +1,31 @@
+"""Where caches live, and how outputs are written whole or not at all."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+from bitflume.spec.errors import InputError
+
+
+def cache_folder(*parts: str) -> Path:
+    """A folder under `$BITFLUME_CACHE`, or else under the user's cache."""
+    folder = Path(os.environ.get("BITFLUME_CACHE") or user_cache_path("bitflume")).absolute().joinpath(*parts)
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yields a scratch path of the same name, which takes `path`'s place only if the body completes."""
+    try:
+        target = path.resolve()
+        with tempfile.TemporaryDirectory(prefix=".bitflume-", dir=target.parent) as scratch:
+            draft = Path(scratch) / path.name
+            yield draft
+            draft.replace(target)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from error
