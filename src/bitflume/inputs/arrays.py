@@ -121,7 +121,7 @@ def _check_compressed(A: Any, malformed: str) -> None:
     major, minor = A.shape[::-1] if A.format == "csc" else A.shape
     block = A.blocksize if A.format == "bsr" else ()
     if block:
-        if major % block[0] or minor % block[1]:
+        if 0 in block or major % block[0] or minor % block[1]:
             raise InputError(f"{malformed}: blocks of {block} do not tile its shape {A.shape}")
         major, minor = major // block[0], minor // block[1]
     indptr, indices = A.indptr, A.indices

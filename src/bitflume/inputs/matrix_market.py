@@ -61,7 +61,8 @@ def _read_banner(file: TextFile, banner: str) -> list[str]:
     words = split_words(BANNER.sub("", banner).lower())
     if "complex" in words:
         raise file.error("the values are complex; only real ones are supported")
-    if len(words) != len(_BANNER_WORDS):
+    words, remark = words[: len(_BANNER_WORDS)], words[len(_BANNER_WORDS) :]
+    if len(words) < len(_BANNER_WORDS) or set(remark) & {"skew", *_BANNER_WORDS["symmetry"]}:
         raise file.error(f"the banner must give {', '.join(_BANNER_WORDS)}, as in '{EXAMPLE_BANNER}'")
     for word, (role, choices) in zip(words, _BANNER_WORDS.items(), strict=True):
         if word not in choices:
@@ -156,12 +157,17 @@ def _array_positions(header: Header) -> tuple[Indices, Indices]:
 
 
 def _check_one_triangle(file: TextFile, header: Header, rows: Indices, columns: Indices, lines: LineNumbers) -> None:
-    """An entry given on both sides of the diagonal could be meant once or twice."""
+    """Refuses a side of the diagonal that mostly repeats the other: summing would double the matrix.
+
+    Published graphs scatter their edges over both sides, and the few that coincide add up like any duplicates.
+    """
     above, below = rows < columns, rows > columns
     if not (above.any() and below.any()):
         return
     places = np.maximum(rows, columns).astype(np.int64) * header.shape[0] + np.minimum(rows, columns)
-    if (entry := first(above & np.isin(places, places[below], kind="sort"))) is not None:
+    mirrored = np.isin(places[above], places[below], kind="sort")
+    if 2 * np.count_nonzero(mirrored) > min(len(mirrored), np.count_nonzero(below)):
+        entry = np.flatnonzero(above)[mirrored][0]
         mirror = lines[below & (places == places[entry])][0]
         raise InputError(
             f"{file.where(lines[entry])}: entry ({rows[entry] + 1}, {columns[entry] + 1}) mirrors line {mirror}, but "

@@ -23,8 +23,8 @@ from bitflume.inputs.text import TextFile, is_gzip, is_numbers, open_text, quote
 from bitflume.spec.errors import InputError
 
 _GENERATED = re.compile(r"(cube|mesh):(.*)", re.IGNORECASE)
-# Starts with a letter, and is neither a missing value nor a mistyped number such as O.5.
-_TITLE = re.compile(r'"?(?!(?:n/?a|null|none|missing|true|false)\W*$|.[.,]\d)[^\W\d]', re.IGNORECASE)
+# Starts with a letter, and is neither a missing value nor a mistyped or labelled number ("O.5", "about 1.5").
+_TITLE = re.compile(r'"?(?!(?:n/?a|null|none|missing|true|false)\W*$|.[.,]\d|.*\d\.\d+"?$)[^\W\d]', re.IGNORECASE)
 _LINES_PER_WRITE = 2**16
 
 

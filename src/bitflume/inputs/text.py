@@ -17,7 +17,7 @@ from bitflume.spec.errors import InputError
 
 MAX_PREAMBLE_LINES = 100_000
 SEPARATORS = ",;"
-PADDING = ' \t\n\xa0"' + SEPARATORS
+PADDING = " \t\n\xa0" + SEPARATORS
 
 # A spreadsheet's #N/A or #DIV/0! is a missing value, and "5 %" a percentage: neither is a comment.
 _COMMENT = re.compile(r'^[ \t"]*(?:%|#(?!N/A|[A-Z/0]+[!?])).*|[ \t][%#][ \t]*[^\s%#].*', re.MULTILINE)
@@ -167,7 +167,7 @@ def _respelt(word: str) -> str:
 def _number(word: str, decimal_comma: bool) -> float:
     spelling = _respelt(word.replace(",", "."))
     if not _NUMBER.fullmatch(spelling):
-        hint = "; write it with a decimal point and no thousands separator" if "," in word else ""
+        hint = "; expected one number, with a decimal point and no thousands separator" if "," in word else ""
         raise ValueError(f"{quoted(word)} is not a real number{hint}")
     if "," in word and (not decimal_comma or _THOUSANDS.fullmatch(word)):
         raise ValueError(
