@@ -142,7 +142,7 @@ def test_gzip_is_read_and_its_damage_named(load):
     ],
 )
 def test_gzip_bombs_stop_early(load, monkeypatch, start, filler, message):
-    monkeypatch.setattr(limits, "FREE_UNPACKED_BYTES", 2**20)
+    monkeypatch.setitem(limits.FREE_UNPACKED_BYTES, "text", 2**20)
     with pytest.raises(InputError, match=message):
         load(gzip.compress((start + filler * (2**22 // len(filler))).encode()), "a.mtx.gz")
 

@@ -38,7 +38,7 @@ def test_result_is_canonical(tmp_path):
     ],
 )
 def test_bad_contents(tmp_path, monkeypatch, change, message):
-    monkeypatch.setattr(limits, "FREE_UNPACKED_BYTES", 2**16)
+    monkeypatch.setitem(limits.FREE_UNPACKED_BYTES, "arrays", 2**16)
     np.savez_compressed(tmp_path / "a.npz", **UNSORTED | change)
     with pytest.raises(InputError, match=rf"a\.npz.*{message}"):
         load_matrix(tmp_path / "a.npz")

@@ -11,7 +11,8 @@ MAX_LINE_LENGTH = 2**20
 FREE_DIMENSION = 2**24
 DIMENSION_PER_ENTRY = 16
 
-FREE_UNPACKED_BYTES = 2**26
+# What any compressed file may unpack to. Text gets less, being slower to read.
+FREE_UNPACKED_BYTES = {"text": 2**24, "arrays": 2**26}
 MAX_COMPRESSION_RATIO = 100
 
 
@@ -35,8 +36,8 @@ def check_claimed_size(where: str, shape: tuple[int, int], entries: int) -> None
         )
 
 
-def check_unpacked_size(where: str, unpacked: int, packed: int) -> None:
-    if unpacked > FREE_UNPACKED_BYTES + MAX_COMPRESSION_RATIO * packed:
+def check_unpacked_size(where: str, content: str, unpacked: int, packed: int) -> None:
+    if unpacked > FREE_UNPACKED_BYTES[content] + MAX_COMPRESSION_RATIO * packed:
         raise InputError(
             f"{where}: unpacks to more than the limit of {MAX_COMPRESSION_RATIO} times its size; "
             "if you trust it, store it uncompressed"

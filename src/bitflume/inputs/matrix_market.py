@@ -166,7 +166,7 @@ def _check_one_triangle(file: TextFile, header: Header, rows: Indices, columns: 
         return
     places = np.maximum(rows, columns).astype(np.int64) * header.shape[0] + np.minimum(rows, columns)
     mirrored = np.isin(places[above], places[below], kind="sort")
-    if 2 * np.count_nonzero(mirrored) > min(len(mirrored), np.count_nonzero(below)):
+    if 2 * int(mirrored.sum()) > min(len(mirrored), int(below.sum())):
         entry = np.flatnonzero(above)[mirrored][0]
         mirror = lines[below & (places == places[entry])][0]
         raise InputError(

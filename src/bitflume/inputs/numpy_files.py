@@ -38,7 +38,8 @@ def read_npz(path: Path) -> sparse.csr_array:
 
 def _check_archive(path: Path) -> None:
     with ZipFile(path) as archive:
-        check_unpacked_size(str(path), sum(member.file_size for member in archive.infolist()), path.stat().st_size)
+        unpacked = sum(member.file_size for member in archive.infolist())
+    check_unpacked_size(str(path), "arrays", unpacked, path.stat().st_size)
     with np.load(path) as arrays:
         if "format" not in arrays:
             raise ValueError("it has no array named 'format'")

@@ -25,6 +25,7 @@ _NUMBER = re.compile(r"[+-]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?|inf|infinit
 # Fortran drops the letter to make room for a third digit.
 _BARE_EXPONENT = re.compile(r"([+-]?\d*\.\d+)([+-]\d{3})")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_MAYBE_THOUSANDS = re.compile(r",\d{3}(?![\deEdD])")
 
 Table = NDArray[np.float64]
 LineNumbers = NDArray[np.int64]
@@ -69,6 +70,8 @@ class TextFile:
                 continue
             lines = text.split("\n")
             table = _plain_table(text, len(fields))
+            if table is None and decimal_comma and not _MAYBE_THOUSANDS.search(text):
+                table = _plain_table(text.replace(",", "."), len(fields))
             if table is not None and len(table) == len(lines):
                 yield table, np.arange(start, start + len(lines))
                 continue
@@ -99,7 +102,7 @@ class TextFile:
             raise self.error(cause, self.line_number + text.count("\n") + 1)
         self._characters += len(text) + len(rest)
         if is_gzip(self.path):
-            check_unpacked_size(str(self.path), self._characters, self._raw.tell())
+            check_unpacked_size(str(self.path), "text", self._characters, self._raw.tell())
         return text + rest
 
 
