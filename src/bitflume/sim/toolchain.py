@@ -1,0 +1,91 @@
+"""Finds Verilator and its C++ compiler, runs them, and keeps what they make under a hash of all that went in."""
+
+import hashlib
+import json
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+import threading
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock
+
+from bitflume.files import cache_folder
+from bitflume.spec.errors import ToolError
+
+CORES = len(os.sched_getaffinity(0))
+_free_cores = threading.Semaphore(CORES)
+_HOW_TO_INSTALL = (
+    "Run bitflume through ./run, or install Verilator 5 with its compiler (conda install -c conda-forge verilator). "
+    "The model back end needs neither."
+)
+
+
+@dataclass(frozen=True)
+class Toolchain:
+    verilator: str
+    compiler: str
+    include: Path
+    identity: str
+
+
+def _find(program: str) -> str:
+    if path := shutil.which(program):
+        return path
+    raise ToolError(f"simulating RTL needs {program}, which is not on the PATH. {_HOW_TO_INSTALL}")
+
+
+def find_toolchain() -> Toolchain:
+    """Starts no process, so that opening a cached build stays quick."""
+    verilator = _find("verilator")
+    root = os.environ.get("VERILATOR_ROOT") or Path(verilator).resolve().parents[1] / "share" / "verilator"
+    include = Path(root) / "include"
+    try:
+        version = (include / "verilated_config.h").read_text()
+        [compiler_name] = re.findall(r"^CXX = (\S+)", (include / "verilated.mk").read_text(), re.MULTILINE)
+    except (OSError, ValueError) as error:
+        raise ToolError(f"{include} does not hold Verilator's files; set VERILATOR_ROOT. {_HOW_TO_INSTALL}") from error
+    compiler = _find(compiler_name)
+    stamp = Path(compiler).stat()
+    return Toolchain(verilator, compiler, include, f"{version} {compiler_name} {stamp.st_size} {stamp.st_mtime_ns}")
+
+
+def run_tool(command: list[str], folder: Path) -> None:
+    with _free_cores:
+        result = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
+    if result.returncode:
+        output = "\n".join((result.stderr or result.stdout).splitlines()[:30])
+        raise ToolError(f"{Path(command[0]).name} failed with status {result.returncode}:\n{output}")
+
+
+def in_parallel[T](jobs: Iterable[Callable[[], T]]) -> list[T]:
+    """`run_tool` shares the cores out among the jobs, however deeply they nest."""
+    pool = ThreadPoolExecutor(2 * CORES)
+    try:
+        return [future.result() for future in [pool.submit(job) for job in jobs]]
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def cached(name: str, inputs: object, product: str, make: Callable[[Path], None]) -> Path:
+    """The file `product`, which `make` writes in a scratch folder unless the same inputs have made it before."""
+    digest = hashlib.sha256(json.dumps(inputs, sort_keys=True).encode()).hexdigest()[:24]
+    try:
+        folder = cache_folder("sim", f"{name[:100]}-{digest}")
+        target = folder / product
+        if not target.exists():
+            with FileLock(folder / "lock"):
+                if not target.exists():
+                    for abandoned in folder.glob("scratch-*"):
+                        shutil.rmtree(abandoned, ignore_errors=True)
+                    with tempfile.TemporaryDirectory(prefix="scratch-", dir=folder) as scratch:
+                        make(Path(scratch))
+                        (Path(scratch) / product).replace(target)
+    except OSError as error:
+        raise ToolError(f"cannot build the simulator: {error}; $BITFLUME_CACHE chooses the folder") from error
+    return target
