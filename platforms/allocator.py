@@ -104,4 +104,4 @@ class Allocator:
         first, last = place.channels[0], place.channels[-1]
         splits_needlessly = first != last and place.nbytes <= self.card.channel_bytes
         hops = max(abs(end // crossbar - channel // crossbar) for end in (first, last))
-        return splits_needlessly, hops, abs(first - channel) + abs(last - channel), place.address
+        return splits_needlessly, hops, abs(first - channel) + abs(last - channel), abs(first - channel), place.address

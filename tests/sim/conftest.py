@@ -1,10 +1,11 @@
 """A small kernel for testing the harness: one copy engine on each port, each with its own registers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pytest
 
+from bitflume.platforms import load_card
 from bitflume.sim import Simulator
 
 WIDTHS = (512, 512, 256)
@@ -15,7 +16,7 @@ OUTPUTS = {"id": 6, "addr": 64, "len": 8, "size": 3, "burst": 2, "valid": 1}
 TOP = """
 module copier (
     input clk, rst,
-    input [8:0] s_axi_control_awaddr, s_axi_control_araddr,
+    input [11:0] s_axi_control_awaddr, s_axi_control_araddr,
     input [31:0] s_axi_control_wdata,
     input [3:0] s_axi_control_wstrb,
     input s_axi_control_awvalid, s_axi_control_wvalid, s_axi_control_bready,
@@ -27,11 +28,11 @@ module copier (
     {ports}
 );
     localparam STATUS = 0, FAILED = 4, BUSY_CYCLES = 5, NEVER_RESET = 6, DEAF = 7;
-    reg [31:0] registers[128];
+    reg [31:0] registers[{words}];
     reg [31:0] busy_cycles, never_reset;
     reg running, done;
     wire [{count} - 1:0] busy, failed;
-    wire [6:0] write_index = s_axi_control_awaddr >> 2, read_index = s_axi_control_araddr >> 2;
+    wire [9:0] write_index = s_axi_control_awaddr >> 2, read_index = s_axi_control_araddr >> 2;
     wire write = s_axi_control_awvalid && s_axi_control_wvalid && !s_axi_control_bvalid && write_index != DEAF;
     wire read = s_axi_control_arvalid && s_axi_control_arready;
     wire start = write && write_index == STATUS && s_axi_control_wdata[0];
@@ -54,7 +55,7 @@ module copier (
         if (running && busy == 0) {{running, done}} <= 2'b01;
         if (start) {{running, busy_cycles}} <= {{1'b1, 32'd0}};
         if (rst) {{running, done, s_axi_control_bvalid, s_axi_control_rvalid}} <= 0;
-        if (rst) for (int index = 0; index < 128; index++) registers[index] <= 0;
+        if (rst) for (int index = 0; index < {words}; index++) registers[index] <= 0;
     end
     {engines}
 endmodule
@@ -84,7 +85,12 @@ def copier_sources(widths=WIDTHS):
         engines.append(f"copy_engine #({bits}) engine{index} ({', '.join(pins)});")
     return {
         "copy_engine.v": (Path(__file__).parent / "copy_engine.v").read_text(),
-        "copier.v": TOP.format(ports=",\n".join(ports), count=len(widths), engines="\n".join(engines)),
+        "copier.v": TOP.format(
+            ports=",\n".join(ports),
+            count=len(widths),
+            words=ENGINE_STRIDE // 4 * (len(widths) + 1),
+            engines="\n".join(engines),
+        ),
     }
 
 
@@ -103,6 +109,12 @@ class Copier:
 
     failed = property(lambda self: self.kernel.read(0x10))
     busy_cycles = property(lambda self: self.kernel.read(0x14))
+
+
+@pytest.fixture
+def small_card():
+    card = load_card("u280")
+    return replace(card, memory=replace(card.memory, channel_mib=1))
 
 
 @pytest.fixture

@@ -31,7 +31,7 @@ _VERILATOR = [
     *("--cc", "--prefix", "Vkernel", "--top-module", WRAPPER, "--Mdir", ".", "--no-timing", "-O3"),
     *("--x-assign", "fast", "--x-initial", "unique", "--timescale-override", "1ns/1ns"),
     *("--output-split", "20000", "--output-split-cfuncs", "2000"),
-    *("-Wno-fatal", "-Wno-lint", "-Wno-style", "-Werror-PINMISSING", "--quiet"),
+    *("-Wno-fatal", "-Wno-lint", "-Wno-style", "-Wwarn-PINMISSING", "-Werror-PINMISSING", "--quiet"),
 ]
 _UNIT_BYTES = 4 << 20
 

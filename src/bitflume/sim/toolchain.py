@@ -5,12 +5,15 @@ import json
 import os
 import re
 import shutil
+import signal
 import subprocess
 import tempfile
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from filelock import FileLock
@@ -20,6 +23,7 @@ from bitflume.spec.errors import ToolError
 
 CORES = len(os.sched_getaffinity(0))
 _free_cores = threading.Semaphore(CORES)
+_interrupted = threading.Event()
 _HOW_TO_INSTALL = (
     "Run bitflume through ./run, or install Verilator 5 with its compiler (conda install -c conda-forge verilator). "
     "The model back end needs neither."
@@ -56,20 +60,39 @@ def find_toolchain() -> Toolchain:
 
 
 def run_tool(command: list[str], folder: Path) -> None:
-    with _free_cores:
-        result = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
-    if result.returncode:
-        output = "\n".join((result.stderr or result.stdout).splitlines()[:30])
-        raise ToolError(f"{Path(command[0]).name} failed with status {result.returncode}:\n{output}")
+    """Each tool gets a process group, so that an interrupt can end a compiler's children too."""
+    with (
+        _free_cores,
+        tempfile.TemporaryFile("w+", errors="replace", dir=folder) as log,
+        subprocess.Popen(command, cwd=folder, stdout=log, stderr=log, process_group=0) as tool,
+    ):
+        try:
+            while tool.poll() is None:
+                if _interrupted.wait(0.01):
+                    raise KeyboardInterrupt
+        finally:
+            if tool.poll() is None:
+                os.killpg(tool.pid, signal.SIGTERM)
+        if tool.returncode:
+            log.seek(0)
+            raise ToolError(
+                f"{Path(command[0]).name} failed with status {tool.returncode}:\n{''.join(islice(log, 30))}"
+            )
 
 
 def in_parallel[T](jobs: Iterable[Callable[[], T]]) -> list[T]:
     """`run_tool` shares the cores out among the jobs, however deeply they nest."""
-    pool = ThreadPoolExecutor(2 * CORES)
-    try:
-        return [future.result() for future in [pool.submit(job) for job in jobs]]
-    finally:
-        pool.shutdown(cancel_futures=True)
+    with ExitStack() as cleanup:
+        pool = ThreadPoolExecutor(2 * CORES)
+        try:
+            return [future.result() for future in [pool.submit(job) for job in jobs]]
+        except KeyboardInterrupt:
+            if threading.current_thread() is threading.main_thread():  # only this thread receives signals
+                _interrupted.set()
+                cleanup.callback(_interrupted.clear)
+            raise
+        finally:
+            pool.shutdown(cancel_futures=True)
 
 
 def cached(name: str, inputs: object, product: str, make: Callable[[Path], None]) -> Path:

@@ -1,16 +1,28 @@
 // Compiled into each kernel's library: presents the Verilated wrapper as a Model.
 #include <stdexcept>
 #include <string>
+#include <utility>
 
 #include "Vkernel.h"
 #include "wires.h"
 
-// Verilator's own handlers would end the host's process.
-void vl_fatal(const char* file, int line, const char*, const char* message) {
-    throw std::runtime_error(std::string(file ? file : "") + ":" + std::to_string(line) + ": " + message);
+namespace {
+
+std::string located(const char* file, int line, const char* message) {
+    return std::string(file ? file : "") + ":" + std::to_string(line) + ": " + message;
 }
-void vl_stop(const char* file, int line, const char* scope) { vl_fatal(file, line, scope, "$stop"); }
-void vl_finish(const char* file, int line, const char* scope) { vl_fatal(file, line, scope, "$finish"); }
+
+thread_local const char *stopped_file, *stopped_by;
+thread_local int stopped_line;
+
+}  // namespace
+
+// Verilator's own handlers would end the host's process. After a stop the cycle completes, so that a reset can follow.
+void vl_stop(const char* file, int line, const char*) { stopped_file = file, stopped_line = line, stopped_by = "$stop"; }
+void vl_finish(const char* file, int line, const char* scope) { vl_stop(file, line, scope), stopped_by = "$finish"; }
+void vl_fatal(const char* file, int line, const char*, const char* message) {
+    throw std::runtime_error(located(file, line, message));
+}
 
 namespace bitflume {
 namespace {
@@ -52,7 +64,9 @@ class Adapter final : public Model {
         top.eval_step();
         top.clk = 1;
         top.eval_step();
-        return nullptr;
+        if (!stopped_by) return nullptr;
+        failure = located(stopped_file, stopped_line, std::exchange(stopped_by, nullptr));
+        return failure.c_str();
     } catch (const std::exception& error) {
         failure = error.what();
         return failure.c_str();

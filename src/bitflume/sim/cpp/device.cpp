@@ -54,8 +54,7 @@ const char* bf_last_error() { return last_error.c_str(); }
 int bf_open(const char* settings, bf_device** device) {
     return guarded(settings, [&] {
         const Settings parsed(settings);
-        if (parsed["memory.channels"] > 64 || parsed["memory.channel_mib"] < 1)
-            fail(BF_BAD_ARGUMENT, "a device has up to 64 channels, of at least 1 MiB");
+        if (parsed["memory.channels"] > 64) fail(BF_BAD_ARGUMENT, "a device has at most 64 channels");
         *device = new bf_device{parsed};
     });
 }

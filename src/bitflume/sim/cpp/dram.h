@@ -26,7 +26,7 @@ struct DramParameters {
     unsigned banks, page_bytes, access_bytes, queue_depth, batch;
 
     DramParameters(const Settings& card, Time ns)
-        : per_byte(ns / (card["dram.peak_gb_per_s"] * card["dram.bus_efficiency"])),
+        : per_byte(ns / (card.at_least(0.1, "dram.peak_gb_per_s") * card.at_least(0.01, "dram.bus_efficiency"))),
           cl(card["dram.cl_ns"] * ns),
           rcd(card["dram.rcd_ns"] * ns),
           rp(card["dram.rp_ns"] * ns),
@@ -34,11 +34,11 @@ struct DramParameters {
           activate_gap(card["dram.activate_gap_ns"] * ns),
           turnaround(card["dram.turnaround_ns"] * ns),
           refresh(card["dram.refresh_ns"] * ns),
-          refresh_interval(card["dram.refresh_interval_ns"] * ns),
-          banks(card["dram.banks"]),
-          page_bytes(card["dram.page_bytes"]),
+          refresh_interval(card.at_least(100, "dram.refresh_interval_ns") * ns),
+          banks(card.at_least(1, "dram.banks")),
+          page_bytes(card.at_least(1024, "dram.page_bytes")),
           access_bytes(card["dram.access_bytes"]),
-          queue_depth(card["dram.queue_depth"]),
+          queue_depth(card.at_least(1, "dram.queue_depth")),
           batch(card["dram.batch"]) {}
 };
 

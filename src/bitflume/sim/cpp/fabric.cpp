@@ -15,9 +15,9 @@ void for_each_bit(uint64_t bits, Action action) {
 }  // namespace
 
 Switch::Switch(const Settings& card, Time port_cycle)
-    : size(card["switch.size"]),
-      lateral_links(card["switch.lateral_links"]),
-      stack_channels(card["switch.stack_channels"]),
+    : size(card.at_least(1, "switch.size")),
+      lateral_links(card.at_least(1, "switch.lateral_links")),
+      stack_channels(card.at_least(1, "switch.stack_channels")),
       entry(card["switch.entry_cycles"] * port_cycle),
       hop(card["switch.hop_cycles"] * port_cycle),
       stack(card["switch.stack_cycles"] * port_cycle),
@@ -26,15 +26,15 @@ Switch::Switch(const Settings& card, Time port_cycle)
 
 Fabric::Fabric(const Settings& card, std::vector<Endpoint> ends)
     : Timing(std::move(ends)),
-      ns(card["kernel_mhz"] / 1000),
-      port_cycle(card["kernel_mhz"] / card["port.mhz"]),
+      ns(card.at_least(1, "kernel_mhz") / 1000),
+      port_cycle(card.at_least(1, "kernel_mhz") / card.at_least(1, "port.mhz")),
       converter(card["port.converter_ns"] * ns),
       controller(card["dram.controller_ns"] * ns),
-      port_bytes(card["port.bits"] / 8),
-      access_bytes(std::min(port_bytes * card["port.burst_beats"], card["dram.page_bytes"])),
+      port_bytes(card.at_least(32, "port.bits") / 8),
+      access_bytes(std::min(port_bytes * card.at_least(16, "port.burst_beats"), card.at_least(1024, "dram.page_bytes"))),
       channel_count(card["memory.channels"]),
       limits{unsigned(card["port.reads_outstanding"]), unsigned(card["port.writes_outstanding"])},
-      channel_bytes(uint64_t(card["memory.channel_mib"]) << 20),
+      channel_bytes(uint64_t(card.at_least(1, "memory.channel_mib")) << 20),
       parameters(card, ns),
       channel_write_buses(channel_count),
       drams(channel_count, Dram(parameters)),

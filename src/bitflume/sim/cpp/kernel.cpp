@@ -29,8 +29,7 @@ void Kernel::reset() {
     job.clear();
     std::fill_n(model->to_masters, model->masters, ToMaster{});
     *model->to_control = {.rst = 1};
-    model->clock();  // the reset has yet to arrive, so a stop in this cycle means nothing
-    for (int cycle = 1; cycle < RESET_CYCLES; ++cycle) clock();
+    for (int cycle = 0; cycle < RESET_CYCLES; ++cycle) model->clock();  // a stop means nothing while state is junk
     *model->to_control = {};
     clock();
 

@@ -33,7 +33,7 @@ class Memory {
   public:
     explicit Memory(const Settings& settings)
         : channels(settings["memory.channels"]),
-          channel_bytes(uint64_t(settings["memory.channel_mib"]) << 20),
+          channel_bytes(uint64_t(settings.at_least(1, "memory.channel_mib")) << 20),
           junk{uint64_t(settings["seed"])} {}
 
     uint64_t capacity() const { return channels * channel_bytes; }

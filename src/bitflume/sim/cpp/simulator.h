@@ -22,6 +22,7 @@ typedef struct bf_master {
     uint64_t stride;     /* from burst to burst; 0 draws them at random */
     uint32_t port, writes, bursts, burst_bytes, ids, outstanding;
     uint32_t gap_cycles; /* bursts are issued no closer than their beats plus this */
+    uint32_t interleave; /* so many streams take turns, each in its own part of the span */
     uint32_t stalled;    /* never takes or offers data */
 } bf_master;
 

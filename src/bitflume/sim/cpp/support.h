@@ -1,9 +1,9 @@
 // Small parts that the whole core uses.
 #pragma once
+#include <charconv>
 #include <cstdarg>
 #include <cstdint>
 #include <cstdio>
-#include <cstdlib>
 #include <deque>
 #include <string>
 #include <vector>
@@ -47,10 +47,14 @@ class Settings {
     double operator[](const char* key) const {
         if (!has(key)) fail(BF_BAD_ARGUMENT, "the device's settings lack %s", key);
         const char* digits = text.c_str() + text.find('=', find(key)) + 1;
-        char* end;
-        const double value = strtod(digits, &end);
-        if (end == digits || !(value >= 0 && value < 1e15)) fail(BF_BAD_ARGUMENT, "the setting %s is invalid", key);
+        double value = -1;
+        std::from_chars(digits, text.c_str() + text.size(), value);
+        if (!(value >= 0 && value <= UINT32_MAX)) fail(BF_BAD_ARGUMENT, "the setting %s is invalid", key);
         return value;
+    }
+    double at_least(double least, const char* key) const {
+        if ((*this)[key] < least) fail(BF_BAD_ARGUMENT, "the setting %s must be at least %g", key, least);
+        return (*this)[key];
     }
 
   private:

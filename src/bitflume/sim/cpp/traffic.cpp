@@ -25,7 +25,8 @@ class Generator {
     Time next_issue = 0;
 
     void issue(Time now) {
-        const uint64_t offset = job.stride ? issued * job.stride % job.span
+        const uint64_t part = job.span / job.interleave;
+        const uint64_t offset = job.stride ? issued % job.interleave * part + issued / job.interleave * job.stride % part
                                            : random() % (job.span / job.burst_bytes) * job.burst_bytes;
         Timed* request = &requests[issued];
         *request = {{job.base + offset, issued++ % job.ids, job.burst_bytes / endpoint.beat_bytes, 0}, now};
@@ -88,6 +89,8 @@ void check(const bf_master& job, uint64_t capacity, unsigned beat_bytes) {
         fail(BF_BAD_ARGUMENT, "a burst must be whole beats of 32 or 64 bytes, and divide 4 KB");
     if (!job.span || (job.base | job.span | job.stride) % bytes || job.span > capacity || job.base > capacity - job.span)
         fail(BF_BAD_ARGUMENT, "a master's base, span and stride must be whole bursts within the card's memory");
+    if (!job.interleave || job.span / bytes % job.interleave)
+        fail(BF_BAD_ARGUMENT, "a master's span must divide evenly among its streams");
     if (!job.bursts || !job.outstanding || !job.ids || job.ids > ID_COUNT)
         fail(BF_BAD_ARGUMENT, "a master needs a burst, room for one outstanding, and 1 to %u IDs", ID_COUNT);
 }
