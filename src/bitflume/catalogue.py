@@ -1,0 +1,54 @@
+"""The one list of blocks. Export, tests, lint, area reports and doc tables all read it."""
+
+import functools
+import importlib
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from bitflume.spec import stream
+from bitflume.spec.errors import InputError
+from bitflume.spec.params import Params, unknown
+
+if TYPE_CHECKING:
+    from bitflume.export import Design
+
+
+@dataclass(frozen=True)
+class Block:
+    """`source` names a module under `bitflume.ip` that defines `ports(params)` and, unless `source` ends in
+    `:function`, a block of the module's own name."""
+
+    name: str
+    source: str
+    params: type[Params]
+    summary: str
+
+    def export(self, params: Params | None = None) -> "Design":
+        return _export(self, params or self.params())
+
+
+@functools.cache
+def _export(block: Block, params: Params) -> "Design":
+    from bitflume.export import elaborate  # listing the blocks needs no MyHDL
+
+    path, _, function = block.source.partition(":")
+    source = importlib.import_module(f"bitflume.ip.{path}")
+    return elaborate(f"bf_{block.name}", getattr(source, function or path.split(".")[-1]), source.ports(params))
+
+
+_BLOCKS = [
+    # Streams
+    Block("register_slice", "stream.register_slice", stream.StreamParams, "Cuts every timing path of a stream"),
+    Block("fifo", "stream.fifo", stream.FifoParams, "A queue in inferred RAM"),
+    # Floating point
+    # Memory and control
+    # Vectors
+    # Sparse matrices
+]
+BLOCKS = {block.name: block for block in _BLOCKS}
+
+
+def find(name: str) -> Block:
+    if name not in BLOCKS:
+        raise InputError(unknown("block", name, BLOCKS))
+    return BLOCKS[name]

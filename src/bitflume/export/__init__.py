@@ -1,0 +1,7 @@
+"""Hierarchical, byte-reproducible Verilog from MyHDL blocks."""
+
+from bitflume.export.folder import write_design
+from bitflume.export.hierarchy import Design, Port, elaborate
+from bitflume.export.process import ExportError
+
+__all__ = ["Design", "ExportError", "Port", "elaborate", "write_design"]

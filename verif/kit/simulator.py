@@ -1,0 +1,112 @@
+"""The pytest side of a property: builds the exported Verilog, runs the simulator and reports a failure."""
+
+import hashlib
+import os
+import pickle
+import shlex
+import shutil
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import cocotb
+import pytest
+from cocotb_tools.runner import Runner, get_runner
+from filelock import FileLock
+
+from bitflume.export import Design, Port, write_design
+from bitflume.files import cache_folder
+from bitflume.spec.params import Params
+
+JOB_VARIABLE = "BITFLUME_JOB"
+EXAMPLE_FILE = "example.pickle"
+REPORT_FILE = "report.txt"
+_PROGRAMS = {"icarus": "iverilog", "verilator": "verilator"}
+
+
+@dataclass(frozen=True)
+class Job:
+    file: str
+    test: str
+    params: Params
+    ports: tuple[Port, ...]
+    examples: int
+    seed: int = 0
+    replay: str | None = None
+
+
+def simulate(design: Design, job: Job, request: pytest.FixtureRequest) -> None:
+    __tracebackhide__ = True
+    simulator, replay = request.config.getoption("sim"), request.config.getoption("replay")
+    folder: Path = request.getfixturevalue("tmp_path")
+    job = replace(job, seed=request.config.getoption("seed"), replay=replay and str(Path(replay).absolute()))
+    (folder / "job.pickle").write_bytes(pickle.dumps(job))
+    runner = get_runner(simulator)
+    waves = (cache_folder("failures") / f"{design.top}.{'fst' if simulator == 'icarus' else 'vcd'}") if replay else None
+    try:
+        runner.test(
+            "bitflume.verif.kit.entry",
+            design.top,
+            hdl_toplevel_lang="verilog",
+            build_dir=_build(runner, simulator, design, bool(waves)),
+            test_dir=folder,
+            # Rewriting assertions in every module that the simulator imports would take seconds.
+            extra_env={JOB_VARIABLE: str(folder / "job.pickle"), "COCOTB_REWRITE_ASSERTION_FILES": "test_*.py"},
+            test_args=["--trace-file", str(waves)] if waves and simulator == "verilator" else [],
+            plusargs=[f"+dumpfile_path={waves}", "+verilator+rand+reset+2", f"+verilator+seed+{job.seed + 1}"],
+            waves=bool(waves),
+            log_file=folder / "simulator.log",
+        )
+    except (SystemExit, RuntimeError):
+        report = next(path for name in (REPORT_FILE, "simulator.log") if (path := folder / name).exists()).read_text()
+    else:
+        return print(f"Waveform: {waves}") if waves else None
+    if waves:
+        report += f"\nWaveform: {waves}"
+    elif (example := folder / EXAMPLE_FILE).exists():
+        kept = cache_folder("failures") / f"{job.test}-{hashlib.sha256(example.read_bytes()).hexdigest()[:8]}.pickle"
+        shutil.copy(example, kept)
+        test = f"{os.path.relpath(job.file, request.config.invocation_params.dir)}::{request.node.name}"
+        command = ["./run", "pytest", test, "-m", "", "--sim", simulator, f"--replay={kept}"]
+        report += f"\nReplay it with a waveform:\n  {shlex.join(command)}"
+    pytest.fail(report, pytrace=False)
+
+
+def _build(runner: Runner, simulator: str, design: Design, waves: bool) -> Path:
+    __tracebackhide__ = True
+    program = shutil.which(_PROGRAMS[simulator])
+    if program is None:
+        pytest.fail(f"{_PROGRAMS[simulator]} is not on the path; ./run installs it", pytrace=False)
+    # The program's path stands for its version, and for cocotb's libraries, which a build links by path.
+    identity = repr((program, Path(program).stat().st_size, cocotb.__version__, waves, design.sources))
+    folder = cache_folder("cocotb", f"{design.top}-{simulator}-{hashlib.sha256(identity.encode()).hexdigest()[:16]}")
+    with FileLock(folder / "lock"):
+        if not (folder / "built").exists():
+            sources = [path for path in write_design(design, folder) if path.suffix == ".v"]
+            with pytest.MonkeyPatch.context() as environment:
+                arguments = _prepare_verilator(design, folder, environment) if simulator == "verilator" else []
+                try:
+                    runner.build(
+                        sources=sources,
+                        hdl_toplevel=design.top,
+                        build_args=arguments,
+                        build_dir=folder,
+                        always=True,
+                        waves=waves,
+                        log_file=folder / "build.log",
+                    )
+                except RuntimeError:
+                    pytest.fail((folder / "build.log").read_text(), pytrace=False)
+            (folder / "built").touch()
+    return folder
+
+
+def _prepare_verilator(design: Design, folder: Path, environment: pytest.MonkeyPatch) -> list[str]:
+    """A test simulates few cycles, so a quick build matters most; and it needs to see only the ports."""
+    (folder / "ports.vlt").write_text(
+        "`verilator_config\n"
+        + "".join(f'public_flat_rw -module "{design.top}" -var "{p.name}"\n' for p in design.ports)
+    )
+    environment.setenv("MAKEFLAGS", "OPT_FAST=-O0 OPT_GLOBAL=-O1 VM_PARALLEL_BUILDS=0")
+    environment.setenv("OBJCACHE", "ccache" if shutil.which("ccache") else "")
+    environment.setenv("CCACHE_DIR", str(cache_folder("ccache")))
+    return ["--no-public-flat-rw", "--x-initial", "unique", str(folder / "ports.vlt")]
