@@ -40,6 +40,9 @@ _BLOCKS = [
     # Streams
     Block("register_slice", "stream.register_slice", stream.StreamParams, "Cuts every timing path of a stream"),
     Block("fifo", "stream.fifo", stream.FifoParams, "A queue in inferred RAM"),
+    Block("resize", "stream.resize", stream.ResizeParams, "Changes the width of a stream of vectors"),
+    Block("fork", "stream.fork", stream.BranchParams, "Copies a stream to several"),
+    Block("join", "stream.join:registered_join", stream.BranchParams, "Sets several streams side by side"),
     # Floating point
     # Memory and control
     # Vectors

@@ -3,21 +3,14 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from bitflume.verif.kit.channel import Beat
+from bitflume.models.stream.transport import Beat, frame
 
 
 def to_beats(vector: bytes | NDArray[np.generic], width: int) -> list[Beat]:
     """A vector on a stream of `width` bits. Bytes that are not kept hold ones, a NaN that must reach nothing."""
-    data, size = vector if isinstance(vector, bytes) else vector.tobytes(), width // 8
-    pieces = [data[start : start + size] for start in range(0, len(data), size)] or [b""]
-    return [
-        {
-            "data": int.from_bytes(piece.ljust(size, b"\xff"), "little"),
-            "keep": (1 << len(piece)) - 1,
-            "last": int(index == len(pieces) - 1),
-        }
-        for index, piece in enumerate(pieces)
-    ]
+    beats = frame(vector if isinstance(vector, bytes) else vector.tobytes(), width)
+    beats[-1]["data"] |= (1 << width) - (1 << 8 * beats[-1]["keep"].bit_length())
+    return beats
 
 
 def from_beats(beats: list[Beat]) -> bytes:

@@ -12,8 +12,9 @@ from cocotb.triggers import ClockCycles, Event, First, RisingEdge, Timer
 from cocotb_bus.scoreboard import Scoreboard
 
 from bitflume.export import Port
+from bitflume.models.stream.transport import Beat
 from bitflume.verif.kit.beats import kept
-from bitflume.verif.kit.channel import Beat, Channel, show
+from bitflume.verif.kit.channel import Channel, show
 from bitflume.verif.kit.timing import Stalls, Timing
 
 PERIOD_NS = 10

@@ -7,9 +7,8 @@ from typing import Any
 from cocotb.triggers import RisingEdge
 from cocotb_bus.monitors import BusMonitor
 
+from bitflume.models.stream.transport import Beat
 from bitflume.verif.kit.timing import Stalls
-
-type Beat = dict[str, int]
 
 
 class Channel(BusMonitor):

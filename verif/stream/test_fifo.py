@@ -1,5 +1,6 @@
 from hypothesis import strategies as st
 
+from bitflume.models.stream.transport import queue
 from bitflume.spec.stream import FifoParams
 from bitflume.verif.kit import holds, to_beats
 
@@ -12,7 +13,7 @@ from bitflume.verif.kit import holds, to_beats
 async def test_passes_every_beat_in_order(bench, vectors):
     beats = [beat for vector in vectors for beat in to_beats(vector, bench.params.width)]
     bench.send("s_axis", beats)
-    bench.expect("m_axis", beats)
+    bench.expect("m_axis", queue(beats))
     await bench.drain()
 
 
@@ -22,7 +23,7 @@ async def test_holds_its_depth_and_then_runs_at_full_rate(bench):
     bench.send("s_axis", beats)
     await bench.wait(20)
     assert len(bench.channels["s_axis"].beats) == bench.params.depth + 1
-    bench.expect("m_axis", beats)
+    bench.expect("m_axis", queue(beats))
     await bench.drain()
     cycles = bench.channels["m_axis"].cycles
     assert cycles[-1] - cycles[0] == len(beats) - 1
