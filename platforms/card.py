@@ -1,13 +1,12 @@
 """A card as data: its ports, clocks, memory and logic resources, read from one TOML file."""
 
-import difflib
 import tomllib
-from collections.abc import Iterable
 from dataclasses import MISSING, Field, dataclass, field, fields, is_dataclass
 from pathlib import Path
 from typing import Any, get_args
 
 from bitflume.spec.errors import InputError
+from bitflume.spec.params import unknown
 
 CARDS = Path(__file__).parent / "cards"
 KERNEL_BEAT_BYTES = 64
@@ -105,11 +104,11 @@ class Host:
 class Card:
     name: str
     description: str
+    resources: Resources
+    memory: Memory
+    host: Host
     kernel_mhz: float = _between(1, 10**4)
     ports: int = _between(1, 64)
-    resources: Resources = field()
-    memory: Memory = field()
-    host: Host = field()
     port: Port | None = None
     dram: Dram | None = None
     switch: Switch | None = None
@@ -159,10 +158,7 @@ def load_card(name_or_path: str | Path) -> Card:
     if path.suffix != ".toml":
         name, known = str(name_or_path).lower(), list_cards()
         if name not in known:
-            raise InputError(
-                f"unknown platform {str(name_or_path)!r}{_suggestion(name, known)}; "
-                f"choose from {', '.join(known)}, or give the path of a .toml file"
-            )
+            raise InputError(f"{unknown('platform', str(name_or_path), known)} (a card's file ends in .toml)")
         path = CARDS / f"{name}.toml"
     try:
         card: Card = _read_table(Card, {"name": path.stem} | tomllib.loads(path.read_text("utf-8-sig")), "")
@@ -174,15 +170,11 @@ def load_card(name_or_path: str | Path) -> Card:
     return card
 
 
-def _suggestion(word: str, known: Iterable[str]) -> str:
-    return "".join(f" (did you mean {near!r}?)" for near in difflib.get_close_matches(word, known, 1))
-
-
 def _read_table(kind: Any, table: dict[str, Any], prefix: str) -> Any:
     declared = {entry.name: entry for entry in fields(kind)}
     for key in table:
         if key not in declared:
-            raise InputError(f"unknown key {prefix}{key}{_suggestion(key, declared)}")
+            raise InputError(unknown("key", prefix + key, (prefix + known for known in declared)))
     for key, entry in declared.items():
         if key not in table and entry.default is MISSING:
             raise InputError(f"{prefix}{key} is missing")

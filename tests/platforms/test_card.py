@@ -28,7 +28,7 @@ def test_cards_hold_their_published_figures(name, gib, gb_per_s, ports, bits, lu
 def test_the_list_and_the_nearest_name():
     assert list_cards() == ["ideal", "u280", "u50", "u55c", "zu9eg"]
     assert load_card("U55C") == load_card("u55c")
-    with pytest.raises(InputError, match=r"unknown platform 'u55' \(did you mean 'u55c'\?\)"):
+    with pytest.raises(InputError, match=r"no platform 'u55'; did you mean 'u55c'\?"):
         load_card("u55")
 
 
@@ -50,7 +50,7 @@ def test_one_file_adds_a_card(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("banks =", "bank =", r"unknown key dram.bank \(did you mean 'banks'\?\)"),
+        ("banks =", "bank =", r"no key 'dram.bank'; did you mean 'dram.banks'\?"),
         ("uram = 960", "", "resources.uram is missing"),
         ("ports = 32", "ports = 0", "ports must be between 1 and 64, not 0"),
         ("ports = 32", "ports = true", "ports must be a whole number"),

@@ -21,7 +21,8 @@ int main(int argc, char** argv) {
     EXPECT(bf_open(argv[1], &device), BF_OK);
     EXPECT(bf_allocate(device, UINT64_MAX, 0, buffers), BF_NO_MEMORY);
     EXPECT(bf_allocate(device, 1, 32, buffers), BF_BAD_ARGUMENT);
-    for (int channel = 0; channel < 2; ++channel) EXPECT(bf_allocate(device, sizeof given, channel, buffers + channel), BF_OK);
+    for (int channel = 0; channel < 2; ++channel)
+        EXPECT(bf_allocate(device, sizeof given, channel, buffers + channel), BF_OK);
     EXPECT(bf_copy_in(device, buffers[0] + 1, given, sizeof given), BF_BAD_ARGUMENT);
     EXPECT(bf_copy_in(device, buffers[0], given, sizeof given), BF_OK);
     EXPECT(bf_open_kernel(device, "./absent.so", ports, 3, &kernel), BF_BAD_ARGUMENT);

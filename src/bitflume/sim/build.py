@@ -1,7 +1,7 @@
 """Builds the device's core once, and each kernel into a shared library of its own."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from pathlib import Path
 
@@ -115,7 +115,7 @@ def build_kernel(sources: Mapping[str, str], top: str, masters: int) -> Path:
         )
 
     def make(folder: Path) -> None:
-        objects, runtime = in_parallel([partial(compile_kernel, folder), lambda: [_runtime(tools)]])
+        objects, runtime = in_parallel([lambda: compile_kernel(folder), lambda: [_runtime(tools)]])
         run_tool([tools.compiler, *_LINK, *objects, *runtime, "-o", "kernel.so"], folder)
 
     flags = [_VERILATOR, _VERILATED, _EVERY_CYCLE, _ONCE, _LINK]
@@ -125,4 +125,5 @@ def build_kernel(sources: Mapping[str, str], top: str, masters: int) -> Path:
 
 def build_kernels(kernels: Iterable[tuple[Mapping[str, str], str, int]]) -> list[Path]:
     """Builds the core and several kernels ahead, on all cores. Each is given as the arguments of `build_kernel`."""
-    return in_parallel([core_library, *(partial(build_kernel, *kernel) for kernel in kernels)])[1:]
+    jobs: list[Callable[[], Path]] = [partial(build_kernel, *kernel) for kernel in kernels]
+    return in_parallel([core_library, *jobs])[1:]

@@ -2,7 +2,7 @@
 
 import ctypes
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass, fields
 
 from bitflume.platforms import Card
 from bitflume.sim.binding import library, unsigned
@@ -46,7 +46,10 @@ class _CMaster(ctypes.Structure):
 def measure(card: Card, masters: Sequence[Master], beat_bytes: int = 64) -> list[Measurement]:
     """Runs the masters together, at the card's kernel clock."""
     given = (_CMaster * len(masters))(
-        *(tuple(unsigned(value, _BITS[name], name) for name, value in asdict(master).items()) for master in masters)
+        *(
+            _CMaster(*(unsigned(getattr(master, name), bits, name) for name, bits in _BITS.items()))
+            for master in masters
+        )
     )
     results = (ctypes.c_double * 3 * len(masters))()
     with Simulator(card) as device:

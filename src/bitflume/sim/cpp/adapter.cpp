@@ -18,7 +18,9 @@ thread_local int stopped_line;
 }  // namespace
 
 // Verilator's own handlers would end the host's process. After a stop the cycle completes, so that a reset can follow.
-void vl_stop(const char* file, int line, const char*) { stopped_file = file, stopped_line = line, stopped_by = "$stop"; }
+void vl_stop(const char* file, int line, const char*) {
+    stopped_file = file, stopped_line = line, stopped_by = "$stop";
+}
 void vl_finish(const char* file, int line, const char* scope) { vl_stop(file, line, scope), stopped_by = "$finish"; }
 void vl_fatal(const char* file, int line, const char*, const char* message) {
     throw std::runtime_error(located(file, line, message));

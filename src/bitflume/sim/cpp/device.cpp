@@ -70,15 +70,18 @@ int bf_free(bf_device* device, uint64_t address) {
 }
 
 int bf_copy_in(bf_device* device, uint64_t address, const void* data, uint64_t bytes) {
-    return guarded(device, [&] { std::copy_n(static_cast<const uint8_t*>(data), bytes, device->memory.range(address, bytes)); });
+    return guarded(
+        device, [&] { std::copy_n(static_cast<const uint8_t*>(data), bytes, device->memory.range(address, bytes)); });
 }
 
 int bf_copy_out(bf_device* device, uint64_t address, void* data, uint64_t bytes) {
-    return guarded(device, [&] { std::copy_n(device->memory.range(address, bytes), bytes, static_cast<uint8_t*>(data)); });
+    return guarded(device,
+                   [&] { std::copy_n(device->memory.range(address, bytes), bytes, static_cast<uint8_t*>(data)); });
 }
 
 int bf_open_kernel(bf_device* device, const char* path, const uint32_t* ports, uint32_t count, bf_kernel** kernel) {
-    return guarded(device, [&] { *kernel = &device->kernels.emplace_back(device, path, std::vector(ports, ports + count)); });
+    return guarded(device,
+                   [&] { *kernel = &device->kernels.emplace_back(device, path, std::vector(ports, ports + count)); });
 }
 
 void bf_close_kernel(bf_kernel* kernel) {
@@ -144,7 +147,6 @@ int bf_sim_hang_cycles(bf_device* device, uint64_t cycles) {
 
 int bf_sim_measure(bf_device* device, uint32_t beat_bytes, const bf_master* masters, bf_measurement* results,
                    uint32_t count) {
-    return guarded(device, [&] {
-        measure(device->settings, device->memory.capacity(), beat_bytes, {masters, count}, results);
-    });
+    return guarded(
+        device, [&] { measure(device->settings, device->memory.capacity(), beat_bytes, {masters, count}, results); });
 }

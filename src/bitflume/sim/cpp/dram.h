@@ -16,8 +16,8 @@ struct Access {
     uint64_t address;
     unsigned bytes, beats;  // beats of the kernel's width
     bool writes, ends_request;
-    Time arrival;           // at the controller
-    Time data = NEVER;      // when its data starts on the bus, once scheduled
+    Time arrival;       // at the controller
+    Time data = NEVER;  // when its data starts on the bus, once scheduled
     Time data_end = NEVER;
 };
 
@@ -78,7 +78,8 @@ class Dram {
         const auto& [access, bank, row] = queue[index];
         const Time bus = bus_free + (access->writes != writing ? dram.turnaround : 0);
         if (bank->row == row) return {index, NEVER, std::max(access->arrival, bus)};
-        const Time closed = bank->row == CLOSED ? access->arrival : std::max(access->arrival, bank->may_close) + dram.rp;
+        const Time closed =
+            bank->row == CLOSED ? access->arrival : std::max(access->arrival, bank->may_close) + dram.rp;
         const Time activate = std::max(closed, may_activate);
         return {index, activate, std::max(activate + dram.rcd, bus)};
     }

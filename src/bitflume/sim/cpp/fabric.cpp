@@ -31,7 +31,8 @@ Fabric::Fabric(const Settings& card, std::vector<Endpoint> ends)
       converter(card["port.converter_ns"] * ns),
       controller(card["dram.controller_ns"] * ns),
       port_bytes(card.at_least(32, "port.bits") / 8),
-      access_bytes(std::min(port_bytes * card.at_least(16, "port.burst_beats"), card.at_least(1024, "dram.page_bytes"))),
+      access_bytes(
+          std::min(port_bytes * card.at_least(16, "port.burst_beats"), card.at_least(1024, "dram.page_bytes"))),
       channel_count(card["memory.channels"]),
       limits{unsigned(card["port.reads_outstanding"]), unsigned(card["port.writes_outstanding"])},
       channel_bytes(uint64_t(card.at_least(1, "memory.channel_mib")) << 20),

@@ -10,7 +10,8 @@ constexpr int RESET_CYCLES = 16, CONTROL_PATIENCE = 1000, HANG_CHECK_PERIOD = 25
 
 }  // namespace
 
-Kernel::Kernel(const Settings& settings, const Disturbances& disturbances, const char* path, std::vector<unsigned> ports)
+Kernel::Kernel(const Settings& settings, const Disturbances& disturbances, const char* path,
+               std::vector<unsigned> ports)
     : settings(settings),
       disturbances(disturbances),
       card_ports(std::move(ports)),

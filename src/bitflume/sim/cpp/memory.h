@@ -39,7 +39,8 @@ class Memory {
     uint64_t capacity() const { return channels * channel_bytes; }
 
     uint64_t allocate(uint64_t bytes, uint32_t channel) {
-        if (channel >= channels) fail(BF_BAD_ARGUMENT, "the card has %lu channels, so no channel %u", channels, channel);
+        if (channel >= channels)
+            fail(BF_BAD_ARGUMENT, "the card has %lu channels, so no channel %u", channels, channel);
         const uint64_t footprint = (std::max<uint64_t>(bytes, 1) + PAGE_BYTES - 1) & -PAGE_BYTES;
         uint64_t address = channel * channel_bytes;
         for (const auto& [start, buffer] : buffers) {

@@ -82,12 +82,13 @@ bool Port::taken(Offer<Wires>& offer, bool valid, bool ready, const Wires& wires
 Port::Burst* Port::open(const AddressWires& wires, const char* channel) {
     const uint64_t address = wires.addr;
     const unsigned beats = wires.len + 1, bytes = beats * beat_bytes;
-    const char* breach = wires.burst != INCR                        ? "is not INCR"
+    const char* breach = wires.burst != INCR                         ? "is not INCR"
                          : 1u << wires.size != beat_bytes            ? "is not of the port's full width"
                          : address & (beat_bytes - 1)                ? "is not aligned to a beat"
                          : address % PAGE_BYTES + bytes > PAGE_BYTES ? "crosses a 4 KB boundary"
                                                                      : nullptr;
-    if (breach) fail(BF_FAULT, "m_axi_%u: the %s burst of %u beats at 0x%lx %s", index, channel, beats, address, breach);
+    if (breach)
+        fail(BF_FAULT, "m_axi_%u: the %s burst of %u beats at 0x%lx %s", index, channel, beats, address, breach);
 
     // Every beat must hold a byte of the buffer. Writes are held to the exact byte as their strobes arrive.
     const Buffer* buffer = buffer_at_or_below(job, address);

@@ -6,7 +6,8 @@ namespace bitflume {
 namespace {
 
 class IdealTiming final : public Timing {
-    static constexpr Time LATENCY = 4;  // from a read's address to its first beat, or a write's last beat to its response
+    static constexpr Time LATENCY =
+        4;  // from a read's address to its first beat, or a write's last beat to its response
 
   public:
     using Timing::Timing;

@@ -26,8 +26,9 @@ class Generator {
 
     void issue(Time now) {
         const uint64_t part = job.span / job.interleave;
-        const uint64_t offset = job.stride ? issued % job.interleave * part + issued / job.interleave * job.stride % part
-                                           : random() % (job.span / job.burst_bytes) * job.burst_bytes;
+        const uint64_t offset = job.stride
+                                    ? issued % job.interleave * part + issued / job.interleave * job.stride % part
+                                    : random() % (job.span / job.burst_bytes) * job.burst_bytes;
         Timed* request = &requests[issued];
         *request = {{job.base + offset, issued++ % job.ids, job.burst_bytes / endpoint.beat_bytes, 0}, now};
         next_issue = now + request->beats + job.gap_cycles;
@@ -49,7 +50,12 @@ class Generator {
     Time last_progress = 0;
 
     Generator(const bf_master& job, unsigned index, Timing& timing)
-        : job(job), index(index), timing(timing), endpoint(timing.endpoints[index]), random{index}, requests(job.bursts) {}
+        : job(job),
+          index(index),
+          timing(timing),
+          endpoint(timing.endpoints[index]),
+          random{index},
+          requests(job.bursts) {}
 
     bool done() const { return job.stalled || finished == job.bursts; }
 
@@ -87,7 +93,8 @@ void check(const bf_master& job, uint64_t capacity, unsigned beat_bytes) {
     const unsigned bytes = job.burst_bytes;
     if (!bytes || (beat_bytes != 32 && beat_bytes != 64) || bytes % beat_bytes || PAGE_BYTES % bytes)
         fail(BF_BAD_ARGUMENT, "a burst must be whole beats of 32 or 64 bytes, and divide 4 KB");
-    if (!job.span || (job.base | job.span | job.stride) % bytes || job.span > capacity || job.base > capacity - job.span)
+    if (!job.span || (job.base | job.span | job.stride) % bytes || job.span > capacity ||
+        job.base > capacity - job.span)
         fail(BF_BAD_ARGUMENT, "a master's base, span and stride must be whole bursts within the card's memory");
     if (!job.interleave || job.span / bytes % job.interleave)
         fail(BF_BAD_ARGUMENT, "a master's span must divide evenly among its streams");
