@@ -27,17 +27,21 @@ namespace {
 
 thread_local std::string last_error;
 
+// Not inlined: GCC 16 can move the look-up of a thread-local to the head of a handler, and so lose the exception.
+[[gnu::noinline]] int report(bf_status status, const char* message) {
+    last_error = message;
+    return status;
+}
+
 template <class Action>
 int guarded(const void* handle, Action action) try {
     if (!handle) fail(BF_BAD_ARGUMENT, "the device, kernel or settings are null");
     action();
     return BF_OK;
 } catch (const Failure& failure) {
-    last_error = failure.message;
-    return failure.status;
+    return report(failure.status, failure.message.c_str());
 } catch (const std::bad_alloc&) {
-    last_error = "the host has too little memory to simulate this";
-    return BF_NO_MEMORY;
+    return report(BF_NO_MEMORY, "the host has too little memory to simulate this");
 }
 
 template <class Action>

@@ -1,5 +1,7 @@
 #include "traffic.h"
 
+#include <cmath>
+
 #include "memory.h"
 #include "wires.h"
 
