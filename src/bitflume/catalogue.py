@@ -5,9 +5,10 @@ import importlib
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from bitflume.spec import stream
+from bitflume.spec import dot, stream, vector
 from bitflume.spec.errors import InputError
 from bitflume.spec.params import Params, unknown
+from bitflume.spec.spmv import SpmvParams
 
 if TYPE_CHECKING:
     from bitflume.export import Design
@@ -46,7 +47,13 @@ _BLOCKS = [
     # Floating point
     # Memory and control
     # Vectors
+    Block("copy", "datapath", vector.CopyParams, "result = x"),
+    Block("axpy", "datapath", vector.AxpyParams, "result = alpha * x + y"),
+    Block("xpay", "datapath", vector.XpayParams, "result = x + alpha * y"),
+    Block("vmul", "datapath", vector.VmulParams, "result = x * y, element by element"),
+    Block("dot", "linalg.dot", dot.DotParams, "A dot product, summed in the order you choose"),
     # Sparse matrices
+    Block("spmv", "linalg.spmv.unit:spmv", SpmvParams, "Sparse matrix times vector, from a packed stream"),
 ]
 BLOCKS = {block.name: block for block in _BLOCKS}
 
