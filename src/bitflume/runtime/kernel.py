@@ -1,0 +1,161 @@
+"""Runs jobs on one kernel."""
+
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bitflume.runtime.designs import kernel_sources
+from bitflume.sim import Buffer, Counters, Simulator
+from bitflume.spec.dma import Fault
+from bitflume.spec.errors import DeviceError, InputError
+from bitflume.spec.kernel import CULPRIT_SHIFT, STATUS, KernelSpec, Transfer
+from bitflume.spec.registers import Register
+from bitflume.spec.stream import BEAT_BYTES
+
+_MEANINGS = {
+    Fault.ADDRESS: "an address was misaligned, or a fetch lay outside its buffer",
+    Fault.READ: "the memory answered a read with an error",
+    Fault.WRITE: "the memory answered a write with an error",
+    Fault.SHORT: "a vector was shorter than the place for it",
+    Fault.LONG: "a vector was longer than the place for it",
+    Fault.CORE: "the core found its input malformed",
+}
+_PLAIN_SHAPE = {"stride": 1, "rows": 1, "pitch": 0}
+
+
+class View(NamedTuple):
+    """Element i of row r is element `offset + r * pitch + i * stride` of the buffer, for i below `count`.
+
+    Fetches may reach from `offset` to the end of the buffer.
+    """
+
+    buffer: Buffer
+    count: int  # type: ignore[assignment]  # hides tuple.count
+    offset: int = 0
+    stride: int = 1
+    rows: int = 1
+    pitch: int = 0
+
+
+class Outcome(NamedTuple):
+    results: dict[str, int]  # bit patterns
+    counters: Counters
+
+
+class Kernel:
+    """`ports[k]` is the card's port for `m_axi_k`; by default it is k."""
+
+    def __init__(self, device: Simulator, spec: KernelSpec, ports: Sequence[int] | None = None) -> None:
+        ports = range(spec.ports) if ports is None else ports
+        if len(ports) != spec.ports:
+            raise InputError(f"kernel {spec.name} has {spec.ports} ports, not {len(ports)}")
+        self.spec = spec
+        self.hardware = device.open_kernel(kernel_sources(spec), spec.top, ports)
+        self._offsets = spec.layout.offsets
+        self._result_offsets = [offset for each in spec.layout.results for offset in self._offsets[each.name]]
+        # A scalar that is also a transfer's register takes its value from the view.
+        filled = {register for transfer in spec.transfers for register in transfer.registers.values()}
+        self._scalars = [scalar for scalar in spec.scalars if scalar not in filled]
+        self._names = {each.name for each in (*spec.transfers, *self._scalars)}
+        self._held: dict[str, int] = {}
+
+    def close(self) -> None:
+        self.hardware.close()
+
+    def run(
+        self,
+        max_cycles: int = 2**62,
+        progress: Callable[[int], object] | None = None,
+        /,
+        **arguments: Buffer | View | int | np.generic,
+    ) -> Outcome:
+        """Runs one job, and raises `DeviceError` if it reports a fault.
+
+        Each reader and writer takes a `View`, or a `Buffer` for all its whole elements. Each scalar takes an unsigned
+        integer, or a NumPy float of its width.
+        """
+        values, buffers = self._encode(arguments)
+        held, self._held = self._held, {}  # whatever interrupts the job resets the kernel, registers and all
+        changed = [
+            (offset, value >> 32 * word & 0xFFFFFFFF)
+            for name, value in values.items()
+            if held.get(name) != value
+            for word, offset in enumerate(self._offsets[name])
+        ]
+        if changed:
+            self.hardware.write_many(changed)
+        counters = self.hardware.run(buffers, max_cycles, progress)
+        words = iter(self.hardware.read_many(self._result_offsets))
+        results = {
+            register.name: sum(next(words) << 32 * word for word in range(register.words))
+            for register in self.spec.layout.results
+        }
+        self._held = values
+        if status := results.pop(STATUS.name):
+            raise DeviceError(self._explain(status))
+        return Outcome(results, counters)
+
+    def _encode(self, arguments: dict[str, Any]) -> tuple[dict[str, int], list[Buffer]]:
+        if arguments.keys() != self._names:
+            wanted, given = (", ".join(sorted(names)) for names in (self._names, arguments))
+            raise InputError(f"kernel {self.spec.name} takes {wanted}, but was given {given or 'nothing'}")
+        values = {scalar.name: _pattern(scalar, arguments[scalar.name]) for scalar in self._scalars}
+        buffers = []
+        for transfer in self.spec.transfers:
+            view = arguments[transfer.name]
+            if isinstance(view, Buffer):
+                view = View(view, view.nbytes // transfer.element_bytes)
+            elif not isinstance(view, View):
+                raise InputError(f"{transfer.name} must be a Buffer or a View, not {type(view).__name__}")
+            buffers.append(view.buffer)
+            fields = _command(transfer, view)
+            for field, register in transfer.registers.items():
+                value = _fit(register, fields[field], signed=field in ("stride", "pitch"))
+                if values.setdefault(register.name, value) != value:
+                    raise InputError(f"{register.name} is {values[register.name]}, but {transfer.name} has {value}")
+        return values, buffers
+
+    def _explain(self, status: int) -> str:
+        culprits = [each.name for bit, each in enumerate(self.spec.transfers, CULPRIT_SHIFT) if status >> bit & 1]
+        reasons = "; ".join(meaning for fault, meaning in _MEANINGS.items() if status & fault)
+        return f"kernel {self.spec.name} failed on {', '.join(culprits)}: {reasons}"
+
+
+def _command(transfer: Transfer, view: View) -> dict[str, int]:
+    """The values for a transfer's registers, once the view is known to suit it and to lie within its buffer."""
+    buffer, size = view.buffer, transfer.element_bytes
+    count, offset, stride, rows, pitch = map(operator.index, view[1:])
+    fields = {"count": count, "stride": stride, "rows": rows, "pitch": pitch}
+    for field, plain in _PLAIN_SHAPE.items():
+        if fields[field] != plain and field not in transfer.registers:
+            raise InputError(f"{transfer.name} is {transfer.addressing}, so it cannot take {field}={fields[field]}")
+    if count > 0 and rows > 0:
+        across, down = (count - 1) * stride, (rows - 1) * pitch
+        low, high = offset + min(across, 0) + min(down, 0), offset + max(across, 0) + max(down, 0)
+    else:
+        low, high = offset, offset - 1
+    if low < 0 or (high + 1) * size > buffer.nbytes:
+        raise InputError(f"{transfer.name} reaches elements {low} to {high} of a buffer of {buffer.nbytes // size}")
+    if offset * size % transfer.dma.alignment:
+        raise InputError(f"{transfer.name} must start on a multiple of {BEAT_BYTES} bytes, not at {offset * size}")
+    fields["address"] = buffer.address + offset * size
+    fields["beats"] = -((offset * size - buffer.nbytes) // BEAT_BYTES)
+    return fields
+
+
+def _pattern(scalar: Register, value: Any) -> int:
+    if isinstance(value, np.floating) and 8 * value.itemsize == scalar.bits:
+        return int.from_bytes(value.tobytes(), "little")
+    if not isinstance(value, int | np.integer):
+        raise InputError(f"{scalar.name} must be an integer or a NumPy float of {scalar.bits} bits, not {value!r}")
+    return _fit(scalar, int(value), signed=False)
+
+
+def _fit(register: Register, value: int, signed: bool) -> int:
+    span = 1 << register.bits
+    low = -span // 2 if signed else 0
+    if not low <= value < low + span:
+        raise InputError(f"{register.name} must be from {low} to {low + span - 1}, not {value}")
+    return value % span
