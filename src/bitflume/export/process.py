@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from io import StringIO
 from typing import Any
 
-from myhdl import ConversionError
+from myhdl import ConversionError, modbv
 from myhdl._always_comb import _AlwaysComb
 from myhdl._extractHierarchy import _makeMemInfo, _memInfoMap
 from myhdl.conversion._analyze import _AnalyzeAlwaysCombVisitor, _AnalyzeAlwaysDecoVisitor, _FirstPassVisitor
@@ -95,21 +95,30 @@ def _analyse(process: Any, definition: ast.FunctionDef, symbols: dict[str, Any])
     return tree
 
 
-class _Conditionals:
-    """MyHDL's analyser gives a conditional expression no type."""
+class _Gaps:
+    """MyHDL's analyser gives a conditional expression no type, and fails on a slice with no upper bound."""
 
     generic_visit: Callable[[ast.AST], None]
+    visit: Callable[[ast.AST], None]
+
+    def accessSlice(self, node: Any) -> None:
+        self.visit(node.value)
+        stop, start = node.slice.lower, node.slice.upper
+        if not all(bound is None or isinstance(bound, ast.Constant) for bound in (stop, start)):
+            raise UnsupportedError(node, "a slice's bounds must be known at elaboration; shift instead")
+        width = (stop.value if stop else getattr(node.value.obj, "_nrbits", 0)) - (start.value if start else 0)
+        node.obj = modbv(0)[max(width, 1) :]
 
     def visit_IfExp(self, node: Any) -> None:
         self.generic_visit(node)
         node.obj = node.orelse.obj if isinstance(node.body, ast.Constant) else node.body.obj
 
 
-class _CombinationalAnalyser(_Conditionals, _AnalyzeAlwaysCombVisitor):
+class _CombinationalAnalyser(_Gaps, _AnalyzeAlwaysCombVisitor):
     pass
 
 
-class _ClockedAnalyser(_Conditionals, _AnalyzeAlwaysDecoVisitor):
+class _ClockedAnalyser(_Gaps, _AnalyzeAlwaysDecoVisitor):
     pass
 
 
