@@ -5,7 +5,7 @@ import importlib
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from bitflume.spec import dot, stream, vector
+from bitflume.spec import arbiter, dot, stream, vector
 from bitflume.spec.errors import InputError
 from bitflume.spec.params import Params, unknown
 from bitflume.spec.spmv import SpmvParams
@@ -46,12 +46,16 @@ _BLOCKS = [
     Block("join", "stream.join:registered_join", stream.BranchParams, "Sets several streams side by side"),
     # Floating point
     # Memory and control
+    Block("hbm_arbiter", "axi.hbm_arbiter", arbiter.ArbiterParams, "Shares memory ports among AXI4 masters"),
     # Vectors
     Block("copy", "datapath", vector.CopyParams, "result = x"),
     Block("axpy", "datapath", vector.AxpyParams, "result = alpha * x + y"),
     Block("xpay", "datapath", vector.XpayParams, "result = x + alpha * y"),
     Block("vmul", "datapath", vector.VmulParams, "result = x * y, element by element"),
     Block("dot", "linalg.dot", dot.DotParams, "A dot product, summed in the order you choose"),
+    Block("sum", "linalg.dot_sum", dot.DotParams, "The sum of a vector; also merges pairwise dot products"),
+    Block("dot_partial", "linalg.dot_partial", dot.LaneParams, "An exact dot product, not yet rounded"),
+    Block("dot_merge", "linalg.dot_merge", dot.MergeParams, "Adds exact partial sums and rounds once"),
     # Sparse matrices
     Block("spmv", "linalg.spmv.unit:spmv", SpmvParams, "Sparse matrix times vector, from a packed stream"),
 ]
