@@ -100,6 +100,7 @@ class _Gaps:
 
     generic_visit: Callable[[ast.AST], None]
     visit: Callable[[ast.AST], None]
+    getObj: Callable[[ast.AST], Any]
 
     def accessSlice(self, node: Any) -> None:
         self.visit(node.value)
@@ -108,6 +109,12 @@ class _Gaps:
             raise UnsupportedError(node, "a slice's bounds must be known at elaboration; shift instead")
         width = (stop.value if stop else getattr(node.value.obj, "_nrbits", 0)) - (start.value if start else 0)
         node.obj = modbv(0)[max(width, 1) :]
+
+    def getVal(self, node: Any) -> Any:
+        """The analyser runs a call to learn its type, but `modbv(a if c else b)` cannot be run on signals."""
+        if isinstance(node, ast.Call) and self.getObj(node.func) is modbv:
+            return modbv(0)
+        return super().getVal(node)  # type: ignore[misc]
 
     def visit_IfExp(self, node: Any) -> None:
         self.generic_visit(node)
