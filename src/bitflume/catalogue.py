@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from bitflume.spec import arbiter, dot, stream, vector
+from bitflume.spec.dma import DmaParams
 from bitflume.spec.errors import InputError
 from bitflume.spec.params import Params, unknown
+from bitflume.spec.registers import RegisterParams
 from bitflume.spec.spmv import SpmvParams
 
 if TYPE_CHECKING:
@@ -46,6 +48,9 @@ _BLOCKS = [
     Block("join", "stream.join:registered_join", stream.BranchParams, "Sets several streams side by side"),
     # Floating point
     # Memory and control
+    Block("dma_read", "axi.dma_read", DmaParams, "Reads vectors from memory, with strides and tiles"),
+    Block("dma_write", "axi.dma_write", DmaParams, "Writes vectors to memory, with strides and tiles"),
+    Block("registers", "axi.registers", RegisterParams, "A kernel's AXI4-Lite registers, in the ap_ctrl_hs layout"),
     Block("hbm_arbiter", "axi.hbm_arbiter", arbiter.ArbiterParams, "Shares memory ports among AXI4 masters"),
     # Vectors
     Block("copy", "datapath", vector.CopyParams, "result = x"),
