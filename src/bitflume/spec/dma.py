@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from enum import IntFlag
 
+from bitflume.spec.arbiter import PAGE_BYTES
 from bitflume.spec.errors import ParameterError
 from bitflume.spec.params import Params, param, powers_of_two
 from bitflume.spec.stream import BEAT_BITS
 
 COUNT_BITS = 32
-PAGE_BYTES = 4096
 SHAPE_FIELDS = {"aligned": (), "contiguous": (), "strided": ("stride",), "tiled": ("stride", "rows", "pitch")}
 """What a command holds besides `address` and `count`. `stride` and `pitch` are signed, and count elements."""
 

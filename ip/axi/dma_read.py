@@ -1,0 +1,126 @@
+from myhdl import always, always_comb, block
+
+from bitflume.ip.axi.bus import Axi
+from bitflume.ip.axi.dma_lanes import pack
+from bitflume.ip.axi.dma_plan import address_burst, command_channel, log2, plan, span_channel
+from bitflume.ip.hdl import Channel, Parts, Ports, Wire, bits, clone, fixed, flag, index_width, module
+from bitflume.ip.stream import fifo
+from bitflume.spec.dma import DmaParams, Fault
+
+FAULT_BITS = Fault.READ.bit_length()
+
+
+def latency(params: DmaParams) -> int:
+    """Cycles from a command to its first address, plus those from the data to the beat that it completes."""
+    return 1 + ("stride" in params.command_fields) + fifo.LATENCY + 2 * params.realigns
+
+
+def read_stream(width: int) -> Channel:
+    """A `vector_stream` whose last beat has the vector's `Fault`s in `user`."""
+    return Channel(data=width, keep=width // 8, last=bool, user=FAULT_BITS)
+
+
+@module
+def dma_read(clk: Wire, rst: Wire, s_axis_command: Channel, m_axi: Axi, m_axis: Channel, params: DmaParams) -> Parts:
+    """Reads one packed vector for each command, in order. Commands overlap, and do not wait for earlier data.
+
+    Element i of row r lies `r * pitch + i * stride` elements from `address`. A beat a cycle where the stride is one,
+    otherwise an element a cycle. Latency 3 beyond the memory's when aligned, 5 when contiguous, otherwise 6.
+    A burst has its place in the buffer before it is asked for, so RREADY never drops.
+
+    `tuser` counts on a last beat. Bit 0: the address was misaligned, and the vector is empty. Bit 1: the memory
+    answered with an error, and the vector has its full length but not its data.
+    """
+    lane = index_width(params.lanes)
+    spans = span_channel(params, params.burst_beats)
+    noted = Channel(low=lane, high=lane, empty=bool, refused=bool, last=bool)
+    landing = Channel(data=params.width, last=bool, failed=bool)
+    notes, landed = clone(noted), clone(landing)
+    pieces = Channel(data=params.width, low=lane, high=lane, empty=bool, last=bool, user=FAULT_BITS)
+    vars(noted).update({field: spans.fields[field] for field in noted.fields})
+    vars(landing).update(data=m_axi.r.data, last=m_axi.r.last, valid=m_axi.r.valid)
+    # Free places beyond those of one burst, in two's complement, so that one bit tells whether any burst fits.
+    slack, freed = bits(log2(params.buffer_beats) + 1), flag()
+
+    planner = plan(clk, rst, s_axis_command, spans, fixed(False), params, params.burst_beats)
+    request = address_burst(m_axi.ar, spans.beat, spans.len, params)
+    in_flight = fifo.fifo(clk, rst, noted, notes, params.bursts)
+    buffer = fifo.fifo(clk, rst, landing, landed, params.buffer_beats)
+    marker = _mark(clk, rst, notes, landed, pieces, params.lanes)
+    packer = pack(clk, rst, pieces, m_axis, params) if params.realigns else _frame(pieces, m_axis, params)
+
+    @always_comb
+    def issue() -> None:
+        m_axi.ar.valid.next = spans.valid and noted.ready and not spans.empty and not slack[len(slack) - 1]
+        spans.ready.next = noted.ready and (spans.empty or (m_axi.ar.ready and not slack[len(slack) - 1]))
+        noted.valid.next = spans.valid and spans.ready
+        m_axi.r.ready.next = not rst
+        landing.failed.next = m_axi.r.resp[1]
+
+    @always(clk.posedge)
+    def reserve() -> None:
+        freed.next = landed.valid and landed.ready
+        if m_axi.ar.valid and m_axi.ar.ready:
+            slack.next = slack + freed - spans.len - 1
+        elif freed:
+            slack.next = slack + 1
+        if rst:
+            slack.next = params.buffer_beats - params.burst_beats
+
+    return planner, request, in_flight, buffer, marker, packer, issue, reserve
+
+
+@module
+def _mark(clk: Wire, rst: Wire, notes: Channel, beats: Channel, pieces: Channel, lanes: int) -> Parts:
+    """Marks the lanes that are wanted of each beat, from the note of its burst."""
+    starts_burst, failed_before, failed = flag(), flag(), flag()
+
+    @always_comb
+    def join() -> None:
+        pieces.valid.next = notes.valid and (notes.empty or beats.valid)
+        pieces.data.next = 0 if notes.empty else beats.data
+        pieces.low.next = notes.low if starts_burst else 0
+        pieces.high.next = notes.high if notes.empty or beats.last else lanes - 1
+        pieces.empty.next = notes.empty
+        pieces.last.next = notes.last and (notes.empty or beats.last)
+        failed.next = failed_before or (beats.failed and not notes.empty)
+        pieces.user.next = (Fault.READ if failed else 0) | (Fault.ADDRESS if notes.refused else 0)
+        beats.ready.next = pieces.ready and notes.valid and not notes.empty
+        notes.ready.next = pieces.ready and (notes.empty or (beats.valid and beats.last))
+
+    @always(clk.posedge)
+    def follow() -> None:
+        if beats.valid and beats.ready:
+            starts_burst.next = beats.last
+            failed_before.next = failed and not pieces.last
+        if rst:
+            starts_burst.next = True
+            failed_before.next = False
+
+    return join, follow
+
+
+@block
+def _frame(pieces: Channel, m_axis: Channel, params: DmaParams) -> Parts:
+    """Pieces that all start at lane 0, and are full but for the last, are a packed vector already."""
+    every_byte, top, scale = (1 << params.beat_bytes) - 1, params.lanes - 1, log2(params.element_bytes)
+
+    @always_comb
+    def wire() -> None:
+        m_axis.valid.next = pieces.valid
+        m_axis.data.next = pieces.data
+        m_axis.keep.next = 0 if pieces.empty else every_byte >> ((pieces.high ^ top) << scale)
+        m_axis.last.next = pieces.last
+        m_axis.user.next = pieces.user
+        pieces.ready.next = m_axis.ready
+
+    return wire
+
+
+def ports(params: DmaParams) -> Ports:
+    return {
+        "s_axis_command": command_channel(params),
+        "m_axi": Axi(params.width, writes=False),
+        "m_axis": read_stream(params.width),
+        "params": params,
+    }

@@ -1,0 +1,157 @@
+"""The shell that makes a kernel of a streaming core: registers, DMA engines and arbiters, from one `KernelSpec`."""
+
+import importlib
+import inspect
+from typing import Any
+
+from myhdl import always, always_comb, block, concat
+
+from bitflume.export import Design, elaborate
+from bitflume.ip.axi.arbiter.wiring import tie
+from bitflume.ip.axi.bus import Axi, AxiLite
+from bitflume.ip.axi.hbm_arbiter import hbm_arbiter
+from bitflume.ip.axi.registers import register_wires, registers
+from bitflume.ip.hdl import Channel, Parts, Wire, bits, flag, module
+from bitflume.platforms.transfers import FAULT_BITS, Progress, core_ports, transfer_engine
+from bitflume.spec.arbiter import ArbiterParams
+from bitflume.spec.dma import Fault
+from bitflume.spec.kernel import CULPRIT_SHIFT, KernelSpec, Reader
+from bitflume.spec.registers import ADDRESS_BITS
+from bitflume.spec.stream import BEAT_BITS
+
+_PORT_ID_BITS = 6
+
+
+def export_kernel(spec: KernelSpec) -> Design:
+    ports = [Axi(BEAT_BITS, _PORT_ID_BITS) for _ in range(spec.ports)]
+    return elaborate(spec.top, kernel, {"s_axi_control": AxiLite(ADDRESS_BITS), "m_axi": ports, "spec": spec})
+
+
+@module
+def kernel(clk: Wire, rst: Wire, s_axi_control: AxiLite, m_axi: list[Axi], spec: KernelSpec) -> Parts:
+    """A streaming core between DMA engines, under `ap_ctrl_hs` control.
+
+    A job is done once every vector has been read to its end, every write is acknowledged and every result is in its
+    register. One with a misaligned address is done at once. `status` is zero, or tells what went wrong and where.
+    """
+    layout = spec.layout
+    arguments, outputs = register_wires(layout.arguments), register_wires(layout.results)
+    named = {each.name: wire for each, wire in zip(layout.arguments, arguments, strict=True)}
+    ap_start, ap_done, ap_idle, irq, start = (flag() for _ in range(5))
+    control = registers(clk, rst, s_axi_control, ap_start, ap_done, ap_idle, ap_done, irq, arguments, outputs, layout)
+
+    streams: dict[str, Channel] = {}
+    engines, progress = [], []
+    buses = [
+        Axi(BEAT_BITS, reads=isinstance(each, Reader), writes=not isinstance(each, Reader)) for each in spec.transfers
+    ]
+    for transfer, bus in zip(spec.transfers, buses, strict=True):
+        own, state = core_ports(transfer), Progress()
+        fields = {field: named[register.name] for field, register in transfer.registers.items()}
+        engines.append(transfer_engine(clk, rst, start, fields, bus, list(own.values()), state, transfer))
+        progress.append(state)
+        streams |= own
+    arbiters = [
+        _share(clk, rst, [bus for each, bus in zip(spec.transfers, buses, strict=True) if each.port == index], port)
+        for index, port in enumerate(m_axi)
+    ]
+
+    results = {f"m_axis_{each.name}": Channel(data=each.bits) for each in spec.results}
+    awaited = [flag() for _ in results]
+    catchers = [_catch(clk, rst, start, *each) for each in zip(results.values(), outputs[1:], awaited, strict=True)]
+    job = _job(clk, rst, ap_start, ap_done, ap_idle, start, progress, awaited, outputs[0])
+
+    source, _, function = spec.core.partition(":")
+    make_core = getattr(importlib.import_module(source), function)
+    ports: dict[str, Any] = streams | results | {each.name: named[each.name] for each in spec.scalars}
+    if "start" in inspect.signature(make_core).parameters:
+        ports["start"] = start
+    if spec.params is not None:
+        ports["params"] = spec.params
+    core = make_core(clk=clk, rst=rst, **ports)
+    return control, engines, arbiters, catchers, job, core
+
+
+@block
+def _share(clk: Wire, rst: Wire, masters: list[Axi], port: Axi) -> Parts:
+    """The engines never make a port wait, so the arbiter needs no buffers."""
+    if not masters:
+        return [tie(member.signal, 0) for member in port.members() if not member.backward]
+    params = ArbiterParams(
+        masters=len(masters),
+        width=BEAT_BITS,
+        read_only=tuple(index for index, bus in enumerate(masters) if hasattr(bus, "ar")),
+        write_only=tuple(index for index, bus in enumerate(masters) if hasattr(bus, "aw")),
+        id_bits=1,
+        port_id_bits=_PORT_ID_BITS,
+        counter_bits=0,
+        direct=True,
+    )
+    return hbm_arbiter(clk, rst, masters, [port], params)
+
+
+@module
+def _catch(clk: Wire, rst: Wire, start: Wire, s_axis: Channel, result: Wire, awaited: Wire) -> Parts:
+    @always_comb
+    def accept() -> None:
+        s_axis.ready.next = awaited and not rst
+
+    @always(clk.posedge)
+    def store() -> None:
+        awaited.next = start or (awaited and not s_axis.valid)
+        if awaited and s_axis.valid:
+            result.next = s_axis.data
+        if rst:
+            awaited.next = False
+            result.next = 0
+
+    return accept, store
+
+
+@module
+def _job(
+    clk: Wire,
+    rst: Wire,
+    ap_start: Wire,
+    ap_done: Wire,
+    ap_idle: Wire,
+    start: Wire,
+    engine: list[Progress],
+    awaited: list[Wire],
+    status: Wire,
+) -> Parts:
+    """Starts the engines, waits for them and gathers their faults, which outlast an automatic restart."""
+    busy = [each.busy for each in engine] + awaited
+    misaligned, faults = [each.misaligned for each in engine], [each.fault for each in engine]
+    running, refused, restarting, launching = flag(), flag(), flag(), flag()
+    found, culprits = bits(FAULT_BITS), bits(len(engine))
+
+    @always_comb
+    def wire() -> None:
+        launching.next = ap_start and not running
+        start.next = launching and not refused
+        ap_idle.next = concat(*busy) == 0
+        ap_done.next = running and ap_idle
+        status.next = culprits << CULPRIT_SHIFT | found
+
+    @always(clk.posedge)
+    def follow() -> None:
+        refused.next = concat(*misaligned) != 0
+        running.next = (launching or (running and not ap_idle)) and not rst
+        restarting.next = ap_done
+        now = found[FAULT_BITS:]
+        where = culprits[len(faults) :]
+        if launching and not restarting:
+            now[:] = 0
+            where[:] = 0
+        if launching and refused:
+            now[:] = now | Fault.ADDRESS
+            where[:] = where | concat(*reversed(misaligned))
+        for index in range(len(faults)):
+            if faults[index] != 0:
+                now[:] = now | faults[index]
+                where[:] = where | 1 << index
+        found.next = 0 if rst else now
+        culprits.next = 0 if rst else where
+
+    return wire, follow
