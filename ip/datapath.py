@@ -1,9 +1,8 @@
 """Lowers a dataflow graph to operators: as a bare `pipeline` to embed, or as the AXI4-Stream block `datapath`."""
 
-import copy
 from collections import defaultdict
 
-from myhdl import always, always_comb, block, concat, modbv
+from myhdl import always, always_comb, concat, modbv
 
 from bitflume.ip.fp.operators import HARDWARE
 from bitflume.ip.hdl import (
@@ -24,7 +23,8 @@ from bitflume.ip.hdl import (
 )
 from bitflume.ip.stream import fifo
 from bitflume.ip.stream.delay import delay, valid_chain
-from bitflume.ip.stream.landing import landing, landing_depth
+from bitflume.ip.stream.landing import landing_depth
+from bitflume.ip.stream.lanes import gather, split, vector_landing
 from bitflume.ip.stream.register_slice import register_slice
 from bitflume.spec.graph import Constant, Graph, GraphParams, Input, Operation, element_bytes
 from bitflume.spec.operators import Type
@@ -71,7 +71,7 @@ def pipeline(
                 continue
             case Input():
                 value = [_element(node.type) for _ in range(1 if node.is_scalar else lanes)]
-                parts.append(_split(inputs[place], value))
+                parts.append(split(inputs[place], value))
             case Operation():
                 start = cycle - node.latency
                 operands = [taps[operand][start] for operand in step.operands]
@@ -86,7 +86,7 @@ def pipeline(
             taps[place][due], value, cycle = later, later, due
     for output, (_, place) in zip(outputs, graph.outputs, strict=True):
         value = taps[place][graph.latency]
-        parts.append(_gather(value * (lanes // len(value)), output))
+        parts.append(gather(value * (lanes // len(value)), output))
     return parts
 
 
@@ -110,30 +110,6 @@ def _element(kind: Type) -> Wire:
     return bits(kind.width) if kind.width > 1 else flag()
 
 
-@block
-def _split(whole: Wire, element: list[Wire]) -> Parts:
-    pitch, width = len(whole) // len(element), len(element[0])
-
-    @always_comb
-    def wire() -> None:
-        for lane in range(len(element)):
-            element[lane].next = whole[lane * pitch + width : lane * pitch]
-
-    return wire
-
-
-@block
-def _gather(elements: list[Wire], whole: Wire) -> Parts:
-    spare = len(whole) // len(elements) - len(elements[0])
-    pieces = [piece for each in elements for piece in ([each, fixed(0, spare)] if spare else [each])]
-
-    @always_comb
-    def wire() -> None:
-        whole.next = concat(*reversed(pieces))
-
-    return wire
-
-
 @module
 def _intake(
     clk: Wire,
@@ -150,7 +126,7 @@ def _intake(
 
     The results end with the shortest vector, and the rest of the longer ones is thrown away.
     """
-    lanes, ways = len(frame.kept), len(s_axis)
+    lanes, ways = len(frame.keep), len(s_axis)
     valids, readies = [each.valid for each in s_axis], [each.ready for each in s_axis]
     lasts = [each.last for each in s_axis]
     sizes = [len(each.keep) // lanes for each in s_axis]
@@ -179,29 +155,15 @@ def _intake(
                 for lane in range(lanes):
                     whole[lane] = whole[lane] and s_axis[way].keep[(lane + 1) * sizes[way] - 1]
                     begun[lane] = begun[lane] or s_axis[way].keep[lane * sizes[way]]
-            frame.kept.next = whole
+            frame.keep.next = whole
             frame.last.next = spent
-            frame.unequal.next = whole != begun or (spent and ending != (1 << ways) - 1)
+            frame.user.next = whole != begun or (spent and ending != (1 << ways) - 1)
         taken.next = take
         skipping.next = -1 - ending if spent else skipping & -1 - (ending & concat(*reversed(valids)))
         if rst:
             skipping.next = 0
 
     return releases, handshake, register
-
-
-@module
-def _outlet(
-    clk: Wire, rst: Wire, room: Wire, take: Wire, done: Wire, data: Wire, frame: Record, m_axis: Channel, depth: int
-) -> Parts:
-    """One output's landing. It stores a bit of `keep` for each element, not each byte."""
-    lanes, size = len(frame.kept), len(m_axis.keep) // len(frame.kept)
-    landed = copy.copy(m_axis)
-    landed.keep = like(frame.kept)
-    fields = {"data": data, "keep": frame.kept, "last": frame.last, "user": frame.unequal}
-    queue = landing(clk, rst, room, take, done, [fields[name] for name in m_axis.fields], landed, depth)
-    kept = [flag() for _ in range(lanes)]
-    return queue, _split(landed.keep, kept), _gather([each for each in kept for _ in range(size)], m_axis.keep)
 
 
 @module
@@ -220,7 +182,7 @@ def datapath(clk: Wire, rst: Wire, s_axis: Streams, m_axis: Streams, graph: Grap
     results = [like(m_axis[name].data) for name, _ in graph.outputs]
     rooms = [flag() for _ in results]
     take, taken, done = flag(), flag(), flag()
-    frame = Record(kept=lanes, last=bool, unequal=bool)
+    frame = Record(keep=lanes, last=bool, user=bool)
     late_frame = clone(frame)
 
     vectors = [s_axis[each.name] for each in graph.vectors]
@@ -228,7 +190,7 @@ def datapath(clk: Wire, rst: Wire, s_axis: Streams, m_axis: Streams, graph: Grap
     arithmetic = pipeline(clk, rst, taken, [operands[each] for each in graph.inputs], done, results, graph, lanes)
     framing = [delay(clk, early, vars(late_frame)[name], graph.latency) for name, early in vars(frame).items()]
     outlets = [
-        _outlet(clk, rst, room, take, done, result, late_frame, m_axis[name], landing_depth(1 + graph.latency))
+        vector_landing(clk, rst, room, take, done, result, late_frame, m_axis[name], landing_depth(1 + graph.latency))
         for room, result, (name, _) in zip(rooms, results, graph.outputs, strict=True)
     ]
     return holders, intake, arithmetic, framing, outlets

@@ -20,8 +20,9 @@ def evaluate(graph: Graph, /, **inputs: ArrayLike) -> dict[str, NDArray[Any]]:
                 values.append(arrays[name])
             case Constant(type=kind, pattern=pattern):
                 values.append(np.frombuffer(pattern.to_bytes(element_bytes(kind), "little"), kind.dtype))
-            case Operation(operator=operator):
-                values.append(MODELS[operator](*np.broadcast_arrays(*(values[each] for each in step.operands))))
+            case Operation(operator=operator, format=fmt):
+                operands = np.broadcast_arrays(*(values[each] for each in step.operands))
+                values.append(MODELS[operator](*operands, fmt=fmt))
     shape = arrays[graph.vectors[0].name].shape
     return {name: np.broadcast_to(values[place], shape).copy() for name, place in graph.outputs}
 

@@ -11,6 +11,7 @@ from bitflume.spec.errors import InputError
 from bitflume.spec.params import Params, unknown
 from bitflume.spec.registers import RegisterParams
 from bitflume.spec.spmv import SpmvParams
+from bitflume.spec.spmv_csr import CsrParams
 
 if TYPE_CHECKING:
     from bitflume.export import Design
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Block:
     """`source` names a module under `bitflume.ip` that defines `ports(params)` and, unless `source` ends in
-    `:function`, a block of the module's own name."""
+    `:function`, a block of the module's own name. A kernel's is `platforms.module:function`, which declares it."""
 
     name: str
     source: str
@@ -35,6 +36,10 @@ def _export(block: Block, params: Params) -> "Design":
     from bitflume.export import elaborate  # listing the blocks needs no MyHDL
 
     path, _, function = block.source.partition(":")
+    if path.startswith("platforms."):
+        from bitflume.platforms.kernel import export_kernel
+
+        return export_kernel(getattr(importlib.import_module(f"bitflume.{path}"), function)(params))
     source = importlib.import_module(f"bitflume.ip.{path}")
     return elaborate(f"bf_{block.name}", getattr(source, function or path.split(".")[-1]), source.ports(params))
 
@@ -63,6 +68,13 @@ _BLOCKS = [
     Block("dot_merge", "linalg.dot_merge", dot.MergeParams, "Adds exact partial sums and rounds once"),
     # Sparse matrices
     Block("spmv", "linalg.spmv.unit:spmv", SpmvParams, "Sparse matrix times vector, from a packed stream"),
+    Block("spmv_csr", "linalg.spmv_csr.unit:spmv_csr", CsrParams, "Sparse matrix times vector, from plain CSR"),
+    # Kernels: a block between DMA engines, under AXI4-Lite control
+    Block("copy_kernel", "platforms.graph_kernel:vector_kernel", vector.CopyParams, "copy in memory, with strides"),
+    Block("axpy_kernel", "platforms.graph_kernel:vector_kernel", vector.AxpyParams, "axpy in memory, with strides"),
+    Block("xpay_kernel", "platforms.graph_kernel:vector_kernel", vector.XpayParams, "xpay in memory, with strides"),
+    Block("vmul_kernel", "platforms.graph_kernel:vector_kernel", vector.VmulParams, "vmul in memory, with strides"),
+    Block("spmv_csr_kernel", "platforms.spmv_csr_kernel:spmv_csr_kernel", CsrParams, "spmv_csr on arrays in memory"),
 ]
 BLOCKS = {block.name: block for block in _BLOCKS}
 

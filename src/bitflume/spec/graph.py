@@ -17,7 +17,7 @@ import numpy as np
 from bitflume.spec.errors import ParameterError
 from bitflume.spec.fp import FORMATS, Format
 from bitflume.spec.operators import FLAG, INTEGERS, OPERATORS, OWN, Type
-from bitflume.spec.params import unknown
+from bitflume.spec.params import powers_of_two, unknown
 
 _TYPE_NAMES: dict[Type, str] = {kind: name for name, kind in (FORMATS | INTEGERS | {"flag": FLAG}).items()}
 
@@ -207,10 +207,11 @@ class Graph:
                 case Input(name=name):
                     names.append(name)
                 case Constant(pattern=pattern):
-                    names.append(hex(pattern))
+                    names.append(f"{type_name(step.node.type)}({pattern:#x})")
                 case Operation(operator=operator):
                     names.append(f"%{place}")
-                    lines.append(f"%{place} = {operator}({', '.join(names[each] for each in step.operands)})")
+                    operands = ", ".join(names[each] for each in step.operands)
+                    lines.append(f"%{place}: {type_name(step.node.type)} = {operator}({operands})")
         lines += [f"{name} = {names[place]}" for name, place in self.outputs]
         ports = (f"{each.name}: {type_name(each.type)}{'' if each.is_scalar else '[]'}" for each in self.inputs)
         return f"({', '.join(ports)}) -> {'; '.join(lines)}"
@@ -225,6 +226,18 @@ class GraphParams(Protocol):
     @property
     def elements(self) -> int:
         """In a beat."""
+
+
+@dataclass(frozen=True)
+class Replicated:
+    """The parameters of a kernel's datapath. Its beats must divide, or be made of, those of the memory."""
+
+    graph: Graph
+    elements: int
+
+    def __post_init__(self) -> None:
+        if self.elements not in powers_of_two(1, 64):
+            raise ParameterError(f"a kernel's lanes must be a power of two up to 64, not {self.elements}")
 
 
 def _check_names(names: list[str]) -> None:

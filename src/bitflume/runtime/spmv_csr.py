@@ -1,0 +1,46 @@
+"""A CSR matrix in a device's memory, and its products."""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from bitflume.runtime.kernel import Kernel, View
+from bitflume.sim import Buffer, Counters, Simulator
+from bitflume.spec.errors import DeviceError, InputError
+from bitflume.spec.spmv_csr import INDEX_DTYPE, MAX_INDEX, CsrError, CsrParams
+
+
+class CsrMatrix:
+    """Uploads the three arrays as they are, each near the port that reads it. `kernel` is a `spmv_csr_kernel`."""
+
+    def __init__(self, device: Simulator, kernel: Kernel, matrix: csr_array) -> None:
+        params = kernel.spec.params
+        assert isinstance(params, CsrParams)
+        if max(*matrix.shape, len(matrix.data)) > MAX_INDEX:
+            raise InputError(f"the CSR unit takes at most {MAX_INDEX} rows, columns and entries")
+        self.kernel, self.shape = kernel, matrix.shape
+        arrays = {
+            "values": np.asarray(matrix.data, params.format.dtype),
+            "col_ind": np.asarray(matrix.indices, INDEX_DTYPE),
+            "row_ptr": np.asarray(matrix.indptr, INDEX_DTYPE),
+        }
+        ports = {reader.name: reader.port for reader in kernel.spec.readers}
+        places = {name: (array.nbytes, device.card.channel_near(ports[name])) for name, array in arrays.items()}
+        device.allocator.check_fits(places)
+        self.nbytes = sum(array.nbytes for array in arrays.values())
+        self._views = {name: View(device.allocate(*places[name]), len(array)) for name, array in arrays.items()}
+        for name, array in arrays.items():
+            self._views[name].buffer.write(array)
+
+    def multiply(self, x: Buffer, y: Buffer) -> Counters:
+        """y = A x. Raises `DeviceError` if the unit finds the arrays malformed."""
+        rows, columns = self.shape
+        if x is y:
+            raise InputError("x and y must be different buffers: y is written while x is still being read")
+        results, counters = self.kernel.run(**self._views, x=View(x, columns), y=View(y, rows), columns=columns)
+        if results["errors"]:
+            raise DeviceError(f"the CSR matrix is malformed: {CsrError(results['errors']).explain()}")
+        return counters
+
+    def free(self) -> None:
+        for view in self._views.values():
+            view.buffer.free()
