@@ -16,10 +16,7 @@ _REDUCTIONS = {
 
 
 def latency(params: DotParams, length: int, vectors: int = 2) -> int:
-    """Cycles from the last beat to the result, for a lone job that is never stalled; `vectors` is 1 for a sum.
-
-    `pairwise` and `strided` take a few more if the last beat finds the shared adder busy; the other two may take fewer.
-    """
+    """The most cycles from the last beat to the result, for a lone job with no stalls. `vectors` is 1 for a sum."""
     fmt, lanes = params.format, params.lanes
     beats = max(1, -(-length // lanes))
     match params.order:

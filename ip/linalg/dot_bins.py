@@ -34,7 +34,8 @@ def bin_columns(term: Term) -> list[Wire]:
     """A bin, cut so that no carry runs far. Each column but the top one, which is signed, holds its carry out."""
     width = len(term.magnitude) + WORD_BITS + LENGTH_BITS + 1
     lower = (width - 1) // WORD_BITS
-    return [*(bits(WORD_BITS + 1) for _ in range(lower)), bits(width - lower * WORD_BITS)]
+    top = max(width - lower * WORD_BITS, 8)  # carries on their way leave it up to 2 short, in each of 16 lanes
+    return [*(bits(WORD_BITS + 1) for _ in range(lower)), bits(top)]
 
 
 @module

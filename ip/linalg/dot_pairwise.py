@@ -1,16 +1,20 @@
 """The order `pairwise`: a tree of adders across the lanes, and one more adder for all the levels above it."""
 
+from itertools import batched, chain
+
 from myhdl import always, always_comb
 
+from bitflume.ip.datapath import pipeline
 from bitflume.ip.fp.add import add
 from bitflume.ip.hdl import Channel, Parts, Record, Wire, bits, clone, flag, index_width, like, module
-from bitflume.ip.linalg.dot_operands import Operands, negative_zero, term_latency, terms
+from bitflume.ip.linalg.dot_operands import Operands, negative_zero
 from bitflume.ip.stream import fifo
 from bitflume.ip.stream.delay import delay, valid_chain
 from bitflume.ip.stream.landing import landing, landing_depth
 from bitflume.ip.stream.ram import ram
 from bitflume.spec.dot import LENGTH_BITS
 from bitflume.spec.fp import Format
+from bitflume.spec.graph import Graph, vector
 from bitflume.spec.operators import OPERATORS
 
 
@@ -19,13 +23,19 @@ def _lap(fmt: Format) -> int:
     return OPERATORS["add"].latency(fmt) + 1
 
 
-def _lane_latency(fmt: Format, lanes: int, vectors: int) -> int:
-    return term_latency(fmt, vectors) + (lanes.bit_length() - 1) * OPERATORS["add"].latency(fmt)
+def _beat_sum(fmt: Format, lanes: int, vectors: int) -> Graph:
+    factors = [[vector(f"{name}{lane}", fmt) for lane in range(lanes)] for name in "xy"[:vectors]]
+    nodes = [x * y for x, y in zip(*factors, strict=True)] if vectors == 2 else factors[0]
+    while len(nodes) > 1:
+        nodes = [left + right for left, right in batched(nodes, 2)]
+    return Graph.of([*chain(*factors)], total=nodes[0])
 
 
 def latency(fmt: Format, lanes: int, vectors: int, beats: int) -> int:
-    """From the last beat to the result, if that beat finds the shared adder free."""
-    return _lane_latency(fmt, lanes, vectors) + 1 + index_width(beats) * _lap(fmt) + 2 * fifo.LATENCY
+    """From the last beat to the result, at most, if nothing else is in the block."""
+    levels = index_width(beats)
+    queueing = _lap(fmt) + levels  # each node that is on its way or parked may go before the last pair
+    return _beat_sum(fmt, lanes, vectors).latency + 1 + queueing + levels * _lap(fmt) + 2 * fifo.LATENCY
 
 
 @module
@@ -40,20 +50,12 @@ def pairwise(clk: Wire, rst: Wire, s_axis: Operands, m_axis: Channel, fmt: Forma
 @module
 def _lane_levels(clk: Wire, rst: Wire, s_axis: Operands, m_axis: Channel, fmt: Format) -> Parts:
     """Sums each beat, and queues the sums two by two. An odd one out is paired with −0."""
-    cycles = _lane_latency(fmt, len(s_axis.factors[0]), len(s_axis.factors))
-    stages = [flag() for _ in range(cycles + 1)]
-    take, odd, closes, reserve, arrive = stages[0], flag(), flag(), flag(), flag()
-    summed, closed = stages[-1], flag()
+    graph = _beat_sum(fmt, len(s_axis.factors[0]), len(s_axis.factors))
+    take, odd, closes, reserve = flag(), flag(), flag(), flag()
+    total, summed, last, error = bits(fmt.width), flag(), flag(), flag()
     pair = Record(left=fmt.width, right=fmt.width, last=bool, error=bool)
-    last, error, has_left = flag(), flag(), flag()
+    has_left, closed, arrive = flag(), flag(), flag()
     padding = negative_zero(fmt)
-
-    nodes, multipliers = terms(clk, take, s_axis.factors, fmt)
-    adders = []
-    for enable in stages[term_latency(fmt, len(s_axis.factors)) : -1 : OPERATORS["add"].latency(fmt)]:
-        lefts, rights, nodes = nodes[::2], nodes[1::2], clone(nodes[::2])
-        adders += [add(clk, enable, *words, fmt) for words in zip(lefts, rights, nodes, strict=True)]
-    [total] = nodes
 
     @always_comb
     def admit() -> None:
@@ -78,11 +80,11 @@ def _lane_levels(clk: Wire, rst: Wire, s_axis: Operands, m_axis: Channel, fmt: F
             has_left.next = False
             arrive.next = False
 
-    chain = valid_chain(clk, rst, take, stages[1:]) if cycles else []
-    marks = [delay(clk, s_axis.last, last, cycles), delay(clk, s_axis.error, error, cycles)]
+    tree = pipeline(clk, rst, take, [*chain(*s_axis.factors)], summed, [total], graph, 1)
+    marks = [delay(clk, s_axis.last, last, graph.latency), delay(clk, s_axis.error, error, graph.latency)]
     payload = list(vars(pair).values())
-    queue = landing(clk, rst, s_axis.ready, reserve, arrive, payload, m_axis, landing_depth(cycles + 1))
-    return admit, chain, marks, multipliers, adders, pair_up, queue
+    queue = landing(clk, rst, s_axis.ready, reserve, arrive, payload, m_axis, landing_depth(graph.latency + 1))
+    return admit, tree, marks, pair_up, queue
 
 
 @module
@@ -158,11 +160,11 @@ def _upper_levels(clk: Wire, rst: Wire, s_axis: Channel, m_axis: Channel, fmt: F
             serving.next = 0
 
     adder = add(clk, issued, left, right, total, fmt)
-    chain = valid_chain(clk, rst, issued, stages[1:])
+    valids = valid_chain(clk, rst, issued, stages[1:])
     tags = [
         [delay(clk, early, near, lap - 2), delay(clk, near, late, 1)]
         for early, near, late in zip(*(vars(tag).values() for tag in (entering, nearing, leaving)), strict=True)
     ]
     waiting = ram(clk, parks, leaving.level, total, nears, nearing.level, parked, 1 << level_bits)
     results = landing(clk, rst, room, reserve, finishes, [total, leaving.error], m_axis, landing_depth(lap))
-    return admit, issue, adder, chain, tags, route, waiting, results
+    return admit, issue, adder, valids, tags, route, waiting, results

@@ -27,7 +27,7 @@ def _sum_latency(fmt: Format, vectors: int) -> int:
 
 
 def latency(fmt: Format, lanes: int, vectors: int, beats: int) -> int:
-    """From the last beat to the result, if nothing else is in the block."""
+    """From the last beat to the result, at most, if nothing else is in the block."""
     narrow = _combining_lanes(lanes)
     steps = min(beats, SUMS_PER_LANE) * lanes // narrow
     return _sum_latency(fmt, vectors) + 2 + steps + dot_pairwise.latency(fmt, narrow, 1, steps)

@@ -55,6 +55,11 @@ class Partial:
             raise InputError(f"a partial sum in this format has {size + WORD_BITS // 8} bytes, not {len(words)}")
         return cls(fmt, int.from_bytes(words[:size], "little", signed=True), int.from_bytes(words[size:], "little"))
 
+    @property
+    def value(self) -> Fraction:
+        """The sum of the finite terms."""
+        return Fraction(self.integer, 1 << -partial_unit(self.format))
+
     def rounded(self) -> np.floating:
         """To nearest even. Zero is +0; a sum that underflows keeps its sign."""
         fmt, kind = self.format, np.dtype(self.format.dtype).type

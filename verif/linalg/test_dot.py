@@ -1,30 +1,146 @@
 import numpy as np
+import pytest
 from hypothesis import strategies as st
 
+from bitflume.ip.linalg.dot import latency
 from bitflume.models.linalg import dot as model
-from bitflume.spec.dot import DotParams
-from bitflume.verif.kit import float_vectors, holds, to_beats
+from bitflume.spec.dot import SUMS_PER_LANE, DotParams
+from bitflume.tolerance import assert_dot, magnitude
+from bitflume.verif.kit import holds, to_beats
+from bitflume.verif.linalg.dot_cases import corner_pairs, pairs
 
-CONFIGS = [DotParams("f32", 2), DotParams("f64", 1)]
+PAIRWISE, STRIDED = DotParams("f64", 2), DotParams("f32", 3, "strided")
+SEQUENTIAL = DotParams("f32", 2, "sequential")
+EXACT = [DotParams("f32", 3, "exact"), DotParams("f64", 1, "exact")]
+CONFIGS = [PAIRWISE, STRIDED, SEQUENTIAL, *EXACT]
+EVERY_WIDTH = [
+    DotParams(dtype, lanes, order)
+    for dtype in ("f32", "f64")
+    for order in ("sequential", "strided", "pairwise", "exact")
+    for lanes in (1, 2, 4, 8, 16, *(() if order == "pairwise" else (5, 12)))
+]
 
 
-@st.composite
-def pairs(draw, params):
-    length = draw(st.integers(0, 3 * params.lanes) | st.integers(0, 70 * params.lanes))
-    x, y = (draw(float_vectors(params.format, length)) for _ in "xy")
-    if draw(st.integers(0, 7)) == 7:
-        x, y = -np.zeros_like(x), np.ones_like(y)
-    return x, y
+def jobs(params):
+    longest = 12 if params.order == "sequential" else (2 * SUMS_PER_LANE + 3) * params.lanes
+    lengths = st.integers(0, 3 * params.lanes) | st.integers(0, longest)
+    return {"jobs": st.lists(pairs(params.format, lengths), min_size=1, max_size=2 if params.order == "exact" else 4)}
 
 
 def result(value, error=0):
     return {"data": int.from_bytes(value.tobytes(), "little"), "user": error}
 
 
-@holds("dot", CONFIGS, lambda params: {"jobs": st.lists(pairs(params), min_size=1, max_size=6)})
-async def test_equals_the_model(bench, jobs):
+def submit(bench, x, y):
+    bench.send("s_axis_x", to_beats(x, bench.params.width))
+    bench.send("s_axis_y", to_beats(y, bench.params.width))
+    if len(x) == len(y):
+        bench.expect("m_axis", [result(model.dot(x, y, bench.params))])
+    else:
+        bench.expect("m_axis", [{"data": bench.params.format.nan, "user": 1}])
+
+
+def random_pair(params, length):
+    return np.random.default_rng(length).standard_normal((2, length)).astype(params.format.dtype)
+
+
+async def check(bench, jobs):
     for x, y in jobs:
+        submit(bench, x, y)
+    await bench.drain()
+    params = bench.params
+    for beat, (x, y) in zip(bench.channels["m_axis"].beats, jobs, strict=True):
+        if params.order == "exact" or magnitude(x, y) < float(np.finfo(x.dtype).max) / 2:
+            value = np.array(beat["data"], params.format.bits_dtype).view(x.dtype)[()]
+            assert_dot(value, x, y, params.dtype, params.order, params.lanes)
+
+
+@holds("dot", CONFIGS, jobs, examples=15)
+async def test_equals_the_model_and_keeps_its_bound(bench, jobs):
+    await check(bench, jobs)
+
+
+@pytest.mark.long
+@holds("dot", EVERY_WIDTH, jobs, examples=15)
+async def test_equals_the_model_at_every_width(bench, jobs):
+    await check(bench, jobs)
+
+
+@holds("dot", CONFIGS, stalls=False)
+async def test_corners_back_to_back(bench):
+    await check(bench, corner_pairs(bench.params.format))
+
+
+@holds(
+    "dot",
+    [PAIRWISE, STRIDED, SEQUENTIAL, EXACT[0]],
+    lambda params: {"lengths": st.lists(st.tuples(*[st.integers(0, 4 * params.lanes)] * 2), min_size=1, max_size=3)},
+    examples=8,
+)
+async def test_unequal_lengths_are_reported_and_the_next_pair_works(bench, lengths):
+    lanes = bench.params.lanes
+    for x_length, y_length in [(lanes, 2 * lanes), (2, 1), *lengths, (5, 5)]:
+        submit(bench, random_pair(bench.params, x_length)[0], random_pair(bench.params, y_length)[1])
+    await bench.drain()
+
+
+@holds("dot", [PAIRWISE], stalls=False)
+async def test_short_vectors_neither_overtake_nor_overrun_a_stalled_output(bench):
+    lengths = [600, 1, 0, 2, 70, 3, 33, 5] + [1, 9] * 60
+    vectors = [random_pair(bench.params, length) for length in lengths]
+    for x, y in vectors:
         bench.send("s_axis_x", to_beats(x, bench.params.width))
         bench.send("s_axis_y", to_beats(y, bench.params.width))
-        bench.expect("m_axis", [result(model.dot(x, y, bench.params))])
+    await bench.wait(800)
+    assert bench.channels["s_axis_x"].waiting
+    bench.expect("m_axis", [result(model.dot(x, y, bench.params)) for x, y in vectors])
+    await bench.drain()
+
+
+@holds("dot", CONFIGS, stalls=False)
+async def test_has_its_rate_and_latency(bench):
+    params = bench.params
+    length = 20 if params.order == "sequential" else 256 * params.lanes
+    submit(bench, *random_pair(params, length))
+    await bench.drain()
+    taken, [given] = bench.channels["s_axis_x"].cycles, bench.channels["m_axis"].cycles
+    assert taken[-1] - taken[-2] == (8 * params.lanes if params.order == "sequential" else 1)
+    assert params.order == "sequential" or taken[-1] - taken[1] == len(taken) - 2
+    assert given - taken[-1] <= latency(params, length)
+
+
+@holds("dot", [PAIRWISE], stalls=False)
+async def test_pairwise_takes_a_beat_a_cycle_from_one_vector_to_the_next(bench):
+    for beats in [1] * 40 + [16] * 20 + [100, 37, 64, 129]:
+        submit(bench, *random_pair(bench.params, beats * bench.params.lanes))
+    await bench.drain()
+    taken = bench.channels["s_axis_x"].cycles
+    assert taken[-1] - taken[0] == len(taken) - 1
+
+
+@holds(
+    "sum",
+    [DotParams("f32", 1), DotParams("f32", 8, "strided"), DotParams("f64", 1, "sequential"), EXACT[0]],
+    jobs,
+    examples=8,
+)
+async def test_sum_equals_the_dot_product_with_ones(bench, jobs):
+    payload = np.array([bench.params.format.infinity + 1], bench.params.format.bits_dtype)
+    for x in [*(x for x, _ in jobs), payload.view(bench.params.format.dtype)]:
+        bench.send("s_axis", to_beats(x, bench.params.width))
+        bench.expect("m_axis", [result(model.dot(x, np.ones_like(x), bench.params))])
+    await bench.drain()
+
+
+@holds(
+    "sum",
+    [DotParams("f32", 4)],
+    lambda params: {"pair": pairs(params.format, st.integers(0, 700)), "size": st.sampled_from([1, 8, 64])},
+    examples=10,
+)
+async def test_sum_merges_pairwise_results_of_aligned_pieces(bench, pair, size):
+    x, y = pair
+    pieces = [model.dot(x[at : at + size], y[at : at + size], bench.params) for at in range(0, len(x), size)]
+    bench.send("s_axis", to_beats(np.array(pieces, x.dtype), bench.params.width))
+    bench.expect("m_axis", [result(model.dot(x, y, bench.params))])
     await bench.drain()
