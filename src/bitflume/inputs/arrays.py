@@ -21,7 +21,7 @@ def as_matrix(A: Any, dtype: DTypeLike, name: str = "the matrix") -> sparse.csr_
     check_size(name, A.shape, 0)
     csr = _to_csr(A, name)
     check_size(name, csr.shape, int(csr.indptr[-1]))
-    data = _cast(csr.data, dtype, name, lambda entry: _position(csr, entry))
+    data = _cast(csr.data, dtype, name, lambda entry: position(csr, entry))
     result = sparse.csr_array((data, csr.indices, csr.indptr), shape=csr.shape)
     # Harmless-looking SciPy calls such as abs() sort and merge in place, which must not reach the caller's arrays.
     return result if result.has_canonical_format else result.copy()
@@ -49,7 +49,7 @@ def sum_entries(
     if csr.nnz < len(values) and not np.isfinite(csr.data).all():
         given_finite = sparse.csr_array((~np.isfinite(values), (rows, columns)), shape=shape).data == 0
         if (entry := first(given_finite & ~np.isfinite(csr.data))) is not None:
-            raise InputError(f"{name}: the sum of the duplicates at {_position(csr, entry)} overflows float64")
+            raise InputError(f"{name}: the sum of the duplicates at {position(csr, entry)} overflows float64")
     return csr
 
 
@@ -58,7 +58,7 @@ def first(mask: NDArray[np.bool_]) -> int | None:
     return int(mask.argmax()) if mask.any() else None
 
 
-def _position(csr: sparse.csr_array, entry: int) -> str:
+def position(csr: sparse.csr_array, entry: int) -> str:
     row = np.searchsorted(csr.indptr, entry, side="right") - 1
     return f"row {row}, column {csr.indices[entry]} (counting from 0)"
 
@@ -85,13 +85,13 @@ def _check_real(dtype: np.dtype[Any], name: str) -> None:
         raise InputError(f"{name} must hold real numbers, not {dtype}")
 
 
-def _cast(values: NDArray[Any], dtype: DTypeLike, name: str, position: Callable[[int], str]) -> NDArray[Any]:
+def _cast(values: NDArray[Any], dtype: DTypeLike, name: str, place: Callable[[int], str]) -> NDArray[Any]:
     with np.errstate(all="ignore"):
         result = np.ascontiguousarray(values, dtype=dtype)
     if not np.can_cast(values.dtype, dtype):
         if (index := first(np.isinf(result) & np.isfinite(values))) is not None:
             raise InputError(
-                f"{name} holds {values[index]!s} at {position(index)}, which overflows {result.dtype} "
+                f"{name} holds {values[index]!s} at {place(index)}, which overflows {result.dtype} "
                 f"(largest value {np.finfo(result.dtype).max!s})"
             )
     return result

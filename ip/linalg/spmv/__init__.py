@@ -1,0 +1,1 @@
+"""The packed SpMV compute unit, `unit.spmv`, and its parts."""

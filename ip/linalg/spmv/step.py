@@ -1,0 +1,43 @@
+"""What travels down the unit's pipeline."""
+
+from bitflume.ip.hdl import Channel, Record, index_width
+from bitflume.spec.spmv import CONTROL, SpmvParams
+from bitflume.spec.stream import BEAT_BITS
+
+
+def step(params: SpmvParams) -> Record:
+    """One cycle's work: a beat of entries, or one line of a sweep. With no flag high, nothing."""
+    line = index_width(params.lines)
+    return Record(
+        narrow=bool,
+        wide=bool,
+        load=bool,
+        clear=bool,
+        diagonal=bool,
+        store=bool,
+        line=line,
+        row_base=line,
+        column_base=line,
+        mirror=bool,
+        beat=BEAT_BITS,
+        x=BEAT_BITS,
+    )
+
+
+# What goes with a stored line: whether it is for the loop or y, and how y ends.
+FATE: dict[str, int | type[bool]] = {"loops": bool, "last": bool, "failed": bool, "tail": CONTROL["tail"].width}
+
+
+def fetch_channel() -> Channel:
+    """Asks for a vector: `count` beats of x, from beat `start`."""
+    return Channel(start=32, count=32)
+
+
+def target(params: SpmvParams) -> Record:
+    """A lane's use of one side of the window: it reads x there if `live`, and adds to the sum there if `adds`."""
+    return Record(live=bool, adds=bool, bank=index_width(params.banks), line=index_width(params.lines))
+
+
+def access(params: SpmvParams) -> Record:
+    """The same use, as its bank sees it."""
+    return Record(live=bool, adds=bool, lane=index_width(params.narrow.size), line=index_width(params.lines))

@@ -1,0 +1,5 @@
+import sys
+
+from bitflume.cli import main
+
+sys.exit(main())

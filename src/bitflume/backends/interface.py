@@ -1,0 +1,65 @@
+"""What a back end offers. Both give the same bits."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from bitflume.packer import PackedMatrix
+from bitflume.spec.dot import DotParams
+from bitflume.spec.fp import FloatParams
+from bitflume.spec.spmv_csr import CsrParams
+from bitflume.spec.vector import VectorParams
+
+type Storage = Any  # a back end's own kind of vector, freed when it is dropped
+type Vector = NDArray[np.floating]
+
+
+class Span(NamedTuple):
+    """`length` elements of a vector, `step` apart. As in BLAS, a negative step walks them from the far end."""
+
+    storage: Storage
+    length: int
+    step: int = 1
+
+    @property
+    def first(self) -> int:
+        return max(0, -self.step * (self.length - 1)) if self.length else 0
+
+
+class Cost(NamedTuple):
+    """Of one product. Cycles are counted at the ports of the simulated Verilog, and are None on the model."""
+
+    matrix_bytes: int
+    cycles: int | None = None
+    stream_cycles: int | None = None
+
+
+type Product = Callable[[Storage, Storage], Cost]  # (x, y)
+
+
+class Backend(Protocol):
+    cycles: int | None  # of all jobs so far
+
+    def close(self) -> None: ...
+
+    def prepare(self, kernels: Iterable[FloatParams]) -> None:
+        """Builds what these blocks need, side by side."""
+
+    def check_fits(self, sizes: Mapping[str, int]) -> None: ...
+
+    def allocate(self, length: int, channel: int) -> Storage: ...
+
+    def write(self, storage: Storage, values: Vector) -> None: ...
+
+    def read(self, storage: Storage) -> Vector: ...
+
+    def map(self, params: VectorParams, result: Span, **inputs: Span | np.floating) -> None: ...
+
+    def dot(self, params: DotParams, x: Span, y: Span) -> np.floating: ...
+
+    def load_packed(self, packed: PackedMatrix) -> Product: ...
+
+    def load_csr(self, matrix: csr_array, params: CsrParams) -> Product: ...

@@ -1,0 +1,117 @@
+"""Runs the exported kernels in the Verilator harness."""
+
+import weakref
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from bitflume.backends.interface import Cost, Product, Span, Vector
+from bitflume.packer import PackedMatrix
+from bitflume.platforms import Card
+from bitflume.platforms.dot_kernel import dot_kernel
+from bitflume.platforms.graph_kernel import vector_kernel
+from bitflume.platforms.spmv_csr_kernel import spmv_csr_kernel
+from bitflume.platforms.spmv_kernel import spmv_kernel
+from bitflume.runtime import Kernel, View, build_ahead
+from bitflume.runtime.spmv_csr import CsrMatrix
+from bitflume.sim import Counters, Simulator
+from bitflume.spec.dot import DotParams
+from bitflume.spec.fp import FloatParams, Format
+from bitflume.spec.kernel import KernelSpec
+from bitflume.spec.spmv import SpmvParams
+from bitflume.spec.spmv_csr import CsrParams
+from bitflume.spec.vector import VectorParams
+
+
+class _Allocation:
+    """A buffer that is freed when it is dropped."""
+
+    def __init__(self, simulator: Simulator, nbytes: int, channel: int) -> None:
+        self.buffer = simulator.allocate(nbytes, channel % simulator.card.channels)
+        weakref.finalize(self, self.buffer.free)
+
+
+class RtlBackend:
+    def __init__(self, card: Card, fmt: Format) -> None:
+        self.simulator, self.format = Simulator(card), fmt
+        self.kernels: dict[FloatParams, Kernel] = {}
+        self.cycles: int | None = 0
+
+    def close(self) -> None:
+        self.simulator.close()
+
+    def prepare(self, kernels: Iterable[FloatParams]) -> None:
+        build_ahead(_declaration(params) for params in kernels if params not in self.kernels)
+
+    def check_fits(self, sizes: Mapping[str, int]) -> None:
+        self.simulator.allocator.check_fits(sizes)
+
+    def allocate(self, length: int, channel: int) -> _Allocation:
+        return _Allocation(self.simulator, length * self.format.width // 8, channel)
+
+    def write(self, storage: _Allocation, values: Vector) -> None:
+        storage.buffer.write(values)
+
+    def read(self, storage: _Allocation) -> Vector:
+        return storage.buffer.read(self.format.dtype)
+
+    def map(self, params: VectorParams, result: Span, **inputs: Span | np.floating) -> None:
+        arguments = {name: _view(value) if isinstance(value, Span) else value for name, value in inputs.items()}
+        self.count(self.kernel(params).run(result=_view(result), **arguments).counters)
+
+    def dot(self, params: DotParams, x: Span, y: Span) -> np.floating:
+        results, counters = self.kernel(params).run(x=_view(x), y=_view(y))
+        self.count(counters)
+        return np.array([results["value"]], self.format.bits_dtype).view(self.format.dtype)[0]
+
+    def load_packed(self, packed: PackedMatrix) -> Product:
+        matrix = _Allocation(self.simulator, packed.nbytes, channel=0)
+        matrix.buffer.write(packed.beats)
+        params, first = packed.params, min(packed.shape[1], packed.first_lines * packed.params.banks)
+
+        def product(x: _Allocation, y: _Allocation) -> Cost:
+            counters = self.kernel(params).run(matrix=matrix.buffer, x=View(x.buffer, first), y=y.buffer).counters
+            return self.cost(counters, matrix_ports=1)
+
+        return product
+
+    def load_csr(self, matrix: csr_array, params: CsrParams) -> Product:
+        resident = CsrMatrix(self.simulator, self.kernel(params), matrix)
+
+        def product(x: _Allocation, y: _Allocation) -> Cost:
+            return self.cost(resident.multiply(x.buffer, y.buffer), matrix_ports=2)
+
+        weakref.finalize(product, resident.free)
+        return product
+
+    def kernel(self, params: FloatParams) -> Kernel:
+        if params not in self.kernels:
+            self.kernels[params] = Kernel(self.simulator, _declaration(params))
+        return self.kernels[params]
+
+    def count(self, counters: Counters) -> None:
+        self.cycles = (self.cycles or 0) + counters.cycles
+
+    def cost(self, counters: Counters, matrix_ports: int) -> Cost:
+        """The first `matrix_ports` ports read the matrix and nothing else."""
+        self.count(counters)
+        reads = counters.reads[:matrix_ports]
+        times = [cycle for port in reads for cycle in (port.first_cycle, port.last_cycle) if cycle is not None]
+        return Cost(sum(port.bytes for port in reads), counters.cycles, max(times) - min(times) + 1)
+
+
+def _declaration(params: FloatParams) -> KernelSpec:
+    match params:
+        case SpmvParams():
+            return spmv_kernel(params)
+        case CsrParams():
+            return spmv_csr_kernel(params)
+        case DotParams():
+            return dot_kernel(params)
+    assert isinstance(params, VectorParams)
+    return vector_kernel(params)
+
+
+def _view(span: Span) -> View:
+    return View(span.storage.buffer, span.length, span.first, span.step)

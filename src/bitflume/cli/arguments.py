@@ -1,0 +1,82 @@
+"""Every command's arguments. This loads no heavy library, so `--help` is quick."""
+
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from bitflume import __version__
+from bitflume.spec import dot, spmv
+from bitflume.spec.fp import FORMATS
+
+_MATRIX = "a Matrix Market file (also .gz), a SciPy .npz, or cube:N or mesh:N (elasticity on N³ cells)"
+_VECTOR = ".npy, Matrix Market, or one number a line"
+
+
+def parser() -> ArgumentParser:
+    top = ArgumentParser(
+        prog="bitflume",
+        description="Open, verified FPGA IP for floating-point streaming work.",
+        epilog="Exit status: 0 done, 1 not converged, 2 bad input, 3 a tool or the device failed.",
+    )
+    top.add_argument("--version", action="version", version=f"bitflume {__version__}")
+    commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, home: str, summary: str) -> ArgumentParser:
+        added = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+        added.set_defaults(home=home)
+        added.add_argument("--json", action="store_true", help="print one JSON object in place of the report")
+        return added
+
+    solve = command("solve", "jobs", "solve A x = b by Jacobi-preconditioned conjugate gradients")
+    solve.add_argument("matrix", metavar="MATRIX", help=_MATRIX)
+    solve.add_argument("--rhs", metavar="FILE", help=f"b: {_VECTOR} (default: A times ones)")
+    solve.add_argument("--rtol", type=float, metavar="R", help="true residual to reach (default: 1e-8; 1e-4 in f32)")
+    solve.add_argument("--maxiter", type=int, metavar="N", help="most iterations (default: 10 times the rows)")
+    _add_job_options(solve, "x")
+
+    product = command("spmv", "jobs", "multiply a sparse matrix by a vector")
+    product.add_argument("matrix", metavar="MATRIX", help=_MATRIX)
+    product.add_argument("--x", metavar="FILE", help=f"{_VECTOR} (default: ones)")
+    _add_choice(product, "--layout", spmv.LAYOUTS, "packed", "the matrix's form in memory")
+    _add_choice(product, "--order", spmv.ORDERS, "free", "sequential equals SciPy's A @ x bit for bit")
+    _add_job_options(product, "y")
+
+    inner = command("dot", "jobs", "take the dot product of two vectors")
+    inner.add_argument("x", metavar="X", help=_VECTOR)
+    inner.add_argument("y", metavar="Y", help=_VECTOR)
+    _add_choice(inner, "--order", dot.ORDERS, "pairwise", "the order of the additions")
+    inner.add_argument("--lanes", type=int, metavar="N", help="elements a cycle, 1 to 16 (default: a 512-bit beat)")
+    _add_job_options(inner, "the value")
+
+    export = command("export", "blocks", "write a block's Verilog")
+    export.add_argument("block", metavar="BLOCK", nargs="?", help="with no -o, describes the block's parameters")
+    export.add_argument("--list", action="store_true", help="list the blocks")
+    export.add_argument("-o", "--out", type=Path, metavar="DIR", help="the folder to write to")
+    _add_settings(export)
+
+    area = command("area", "blocks", "estimate a block's area on UltraScale+ with yosys")
+    area.add_argument("block", metavar="BLOCK")
+    _add_settings(area)
+
+    command("platforms", "cards", "list the cards")
+    return top
+
+
+def _add_choice(command: ArgumentParser, option: str, choices: Any, default: str, about: str) -> None:
+    command.add_argument(option, type=str.lower, choices=choices, default=default, help=f"{about} (default: {default})")
+
+
+def _add_job_options(command: ArgumentParser, result: str) -> None:
+    command.add_argument(
+        "--platform", default="u55c", help="see `bitflume platforms`; or a card's file (default: u55c)"
+    )
+    command.add_argument("--cus", default="1", metavar="N", help="compute units; only 1 so far")
+    _add_choice(command, "--dtype", tuple(FORMATS), "f64", "the precision")
+    _add_choice(command, "--backend", ("rtl", "model"), "rtl", "the model gives the same bits sooner, and no cycles")
+    command.add_argument("--out", type=Path, metavar="FILE", help=f"write {result} as .npy, .mtx or text")
+
+
+def _add_settings(command: ArgumentParser) -> None:
+    command.add_argument(
+        "--set", action="append", default=[], metavar="KEY=VALUE", help="set a parameter; may be repeated"
+    )

@@ -1,0 +1,119 @@
+"""Cuts a matrix into what fits the window: panels of rows, and for each the runs of x that its entries need."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bitflume.packer.hubs import spare_lines, spread_entries
+from bitflume.packer.schedule import Indices
+from bitflume.packer.stream import Beats, Stream
+from bitflume.spec.spmv import SpmvParams, Sweep
+
+_GAP_LINES = 3  # loading this many unused lines is cheaper than a new run
+
+
+class Entries(NamedTuple):
+    rows: Indices  # within the panel, ascending
+    columns: Indices
+    values: NDArray[np.unsignedinteger]  # bit patterns
+
+    def where(self, chosen: NDArray[np.bool_] | NDArray[np.intp]) -> Self:
+        return type(self)(*(array[chosen] for array in self))
+
+
+class Panels:
+    """Each panel's sums stay on chip until they are complete, so y is written once, in order."""
+
+    def __init__(self, shape: tuple[int, int], symmetric: bool, sequential: bool, params: SpmvParams) -> None:
+        self.shape, self.symmetric, self.sequential, self.params = shape, symmetric, sequential, params
+        self.banks = params.banks
+        self.capacity = (params.lines - spare_lines(params)) * params.banks
+        self.stream = Stream(params)
+
+    def pack(
+        self, starts: NDArray[np.integer], columns: Indices, values: NDArray[np.unsignedinteger]
+    ) -> tuple[Beats, int]:
+        """From CSR arrays; returns what `Stream.finish` does."""
+        height, width = self.shape
+        for top in range(0, max(height, 1), self.capacity):
+            bounds = starts[top : top + self.capacity + 1]
+            size = len(bounds) - 1
+            rows = np.arange(size, dtype=np.int32).repeat(np.diff(bounds))
+            entries = Entries(rows, columns[bounds[0] : bounds[-1]], values[bounds[0] : bounds[-1]])
+            lines = self.lines(size)
+            if height == width and not self.sequential:
+                self.add_distant(self.add_own(entries, top, size))
+            else:
+                self.add_general(entries, top, lines)
+            self.stream.sweep(Sweep.STORE, 0, lines, tail=size - (lines - 1) * self.banks)
+        return self.stream.finish()
+
+    def lines(self, elements: int) -> int:
+        """An empty vector is still one beat."""
+        return max(1, -(-elements // self.banks))
+
+    def add_own(self, entries: Entries, top: int, size: int) -> Entries:
+        """Adds the square block on the diagonal, half of it if the matrix is symmetric. Returns the other entries."""
+        own = entries._replace(columns=entries.columns - np.int32(top))
+        inside = (own.columns >= 0) & (own.columns < size)
+        distant = entries.where(~inside)
+        on_diagonal = own.where(own.rows == own.columns)
+        lines = self.lines(size)
+        if len(on_diagonal.rows) > (0 if self.symmetric else lines):
+            diagonal = np.full(lines * self.banks, self.params.padding, entries.values.dtype)
+            diagonal[on_diagonal.rows] = on_diagonal.values
+            self.stream.load(Sweep.LOAD_DIAGONAL, top // self.banks, lines, diagonal)
+            inside &= own.rows != own.columns
+        else:
+            self.stream.load(Sweep.LOAD_CLEAR, top // self.banks, lines)
+        if self.symmetric:
+            inside &= own.rows > own.columns
+        self.add(own.where(inside), mirror=self.symmetric)
+        return distant
+
+    def add_general(self, entries: Entries, top: int, lines: int) -> None:
+        fits = self.shape[1] <= self.capacity
+        cleared = 0
+        if top == 0:  # the unit always expects the start of x; all of it stays on chip if it fits
+            cleared = self.lines(self.shape[1]) if fits else 1
+            self.stream.load(Sweep.LOAD_CLEAR, 0, cleared)
+        if cleared < lines:
+            self.stream.sweep(Sweep.CLEAR, cleared, lines - cleared)
+        if fits:
+            self.add(entries)
+        else:
+            self.add_distant(entries)
+
+    def add_distant(self, entries: Entries) -> None:
+        """Adds entries whose x is not on chip, a window's worth of x at a time."""
+        if not len(entries.rows):
+            return
+        stages = _runs(entries.columns // self.banks)[2] // (self.capacity // self.banks)
+        if self.sequential:
+            # A row whose columns are out of order must come back to an earlier part of x, in a further round.
+            same_row = entries.rows[1:] == entries.rows[:-1]
+            returns = np.concatenate([[0], np.cumsum(same_row & (stages[1:] < stages[:-1]))])
+            stages += (returns - returns[np.searchsorted(entries.rows, entries.rows)]) * (stages.max() + 1)
+        order = np.argsort(stages, kind="stable")
+        for chosen in np.split(order, np.flatnonzero(np.diff(stages[order])) + 1):
+            stage = entries.where(chosen)
+            starts, counts, places = _runs(stage.columns // self.banks)
+            self.stream.gather(starts, counts)
+            self.add(stage._replace(columns=(places * self.banks + stage.columns % self.banks).astype(np.int32)))
+
+    def add(self, entries: Entries, mirror: bool = False) -> None:
+        if self.sequential:
+            self.stream.entries(*entries, mirror=False, sequential=True)
+        else:
+            spread_entries(self.stream, *entries, mirror)
+
+
+def _runs(lines: Indices) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.int64]]:
+    """The starts and lengths of runs that cover `lines`, and the place of each line once the runs are side by side."""
+    needed, which = np.unique(lines, return_inverse=True)
+    begins = np.diff(needed, prepend=-_GAP_LINES - 2) > _GAP_LINES + 1
+    starts = needed[begins].astype(np.int64)
+    counts = needed[np.roll(begins, -1)] - starts + 1
+    places = needed + (np.cumsum(counts) - counts - starts)[np.cumsum(begins) - 1]
+    return starts, counts, places[which]

@@ -1,0 +1,142 @@
+"""Writes the beats of a packed matrix, keeping the count of cycles that the adders' hazard needs."""
+
+import numpy as np
+from numba import njit
+from numpy.typing import ArrayLike, NDArray
+
+from bitflume.packer.schedule import Indices, schedule
+from bitflume.spec.spmv import CONTROL, KIND, MAX_FETCHES, Field, Kind, Slots, SpmvParams, Sweep
+
+type Beats = NDArray[np.uint64]  # eight words a beat, the lowest first
+
+_CLEARING = (Sweep.CLEAR, Sweep.LOAD_CLEAR, Sweep.LOAD_DIAGONAL, Sweep.RELOAD)
+_FETCH_LEAD = MAX_FETCHES - 2  # how many loads ahead x is asked for, to hide the memory's latency
+
+
+class Stream:
+    """Every call but `entries` ends in a control beat, and `entries` must come after one, to set its first tile."""
+
+    def __init__(self, params: SpmvParams) -> None:
+        self.params = params
+        self.pieces: list[Beats] = []
+        self.length = 0
+        self.control = _controls(1)  # the latest control beat
+        self.now = 0  # counts cycles without stalls; a stall only moves two uses of a sum further apart
+        self.ready = np.zeros((2, params.window), np.int64)
+        self.loads: list[NDArray[np.int64]] = []  # rows of (beat, first line of x, lines)
+
+    def sweep(self, kind: Sweep, line: int, count: int, tail: int = 0) -> None:
+        banks = self.params.banks
+        ready = self.ready[:, line * banks : (line + count) * banks]
+        steps = np.arange(count).repeat(banks)
+        self.now += 1
+        wait = max(0, int((ready - steps).max()) - self.now) if kind in (Sweep.STORE, Sweep.RECYCLE) else 0
+        self.append_controls(_controls(1, sweep=kind, line=line, further_lines=count - 1, wait=wait, tail=tail))
+        if kind in _CLEARING:
+            ready[:] = self.now + steps + self.params.hazard
+        self.now += wait + count
+
+    def load(self, kind: Sweep, start: int, count: int, diagonal: NDArray[np.unsignedinteger] | None = None) -> None:
+        """Lines of x from `start` go to the bottom of the window."""
+        self.loads.append(np.array([[self.length, start, count]]))
+        self.sweep(kind, 0, count)
+        if diagonal is not None:
+            self.append(diagonal.view(np.uint64).reshape(count, 8))
+
+    def gather(self, starts: NDArray[np.int64], counts: NDArray[np.int64]) -> None:
+        """Runs of lines of x go side by side into the window, from its bottom."""
+        self.loads.append(np.column_stack([self.length + np.arange(len(starts)), starts, counts]))
+        lines = np.cumsum(counts) - counts
+        self.append_controls(_controls(len(starts), sweep=Sweep.LOAD, line=lines, further_lines=counts - 1))
+        self.now += len(starts) + int(counts.sum())
+
+    def entries(
+        self,
+        rows: Indices,
+        columns: Indices,
+        values: NDArray[np.unsignedinteger],
+        mirror: bool,
+        sequential: bool = False,
+    ) -> None:
+        params = self.params
+        plan = schedule(rows, columns, mirror, sequential, self.ready, self.now, params)
+        beats = np.full((plan.beats, 8), ~np.uint64(0))
+        beats[:, 7] >>= KIND.width
+        _set(beats[: plan.first_wide], KIND, Kind.NARROW)
+        _set(beats[plan.first_wide :], KIND, Kind.WIDE)
+
+        bases = np.zeros((plan.beats, 2), np.int32)
+        if len(plan.tile_starts):
+            lengths = np.diff(plan.tile_starts, append=plan.first_wide)
+            bases[: plan.first_wide] = np.column_stack([plan.row_bases, plan.column_bases]).repeat(lengths, axis=0)
+            lines = {"row_base": plan.row_bases // params.banks, "column_base": plan.column_bases // params.banks}
+            headers = _controls(len(lengths), mirror=mirror, **lines)
+            self.control |= headers[:1]
+            beats[plan.tile_starts[1:] - 1] = headers[1:]
+        _set(self.control, CONTROL["mirror"], mirror)
+
+        fields = np.array([_fields(slots, params.narrow.size) for slots in (params.narrow, params.wide)])
+        _fill(beats, plan.beat, plan.slot, plan.first_wide, fields, bases, rows, columns, values.astype(np.uint64))
+        self.append(beats)
+        self.now += plan.beats
+
+    def finish(self) -> tuple[Beats, int]:
+        """The beats, and how many lines from the start of x the unit expects without asking."""
+        loads = np.concatenate(self.loads)
+        assert loads[0, 1] == 0
+        lead = min(_FETCH_LEAD, len(loads) - 1)
+        beats = np.concatenate([_controls(lead), *self.pieces])
+        askers = np.concatenate([np.arange(lead), loads[:, 0] + lead])[: len(loads) - 1]
+        beats[askers] |= _controls(len(askers), fetch_start=loads[1:, 1], fetch_count=loads[1:, 2])
+        return beats, int(loads[0, 2])
+
+    def append_controls(self, beats: Beats) -> None:
+        self.control = beats[-1:]
+        self.append(beats)
+
+    def append(self, beats: Beats) -> None:
+        self.pieces.append(beats)
+        self.length += len(beats)
+
+
+def _controls(count: int, **fields: ArrayLike) -> Beats:
+    beats = np.zeros((count, 8), np.uint64)
+    for name, values in fields.items():
+        _set(beats, CONTROL[name], values)
+    return beats
+
+
+def _set(beats: Beats, field: Field, values: ArrayLike) -> None:
+    """For a field that is still zero and lies within one word."""
+    beats[:, field.start // 64] |= np.asarray(values).astype(np.uint64) << np.uint64(field.start % 64)
+
+
+def _fields(slots: Slots, lanes: int) -> list[list[Field]]:
+    return [[slots.value(slot), slots.row(slot), slots.column(slot)] for slot in range(lanes)]
+
+
+@njit(cache=True)
+def _fill(
+    beats: Beats,
+    beat: NDArray[np.int64],
+    slot: NDArray[np.int8],
+    first_wide: int,
+    fields: NDArray[np.int64],
+    bases: Indices,
+    rows: Indices,
+    columns: Indices,
+    values: NDArray[np.uint64],
+) -> None:
+    """Writes each entry over the ones that fill an empty slot."""
+    for entry in range(len(beat)):
+        at = beat[entry]
+        parts = values[entry], np.uint64(rows[entry] - bases[at, 0]), np.uint64(columns[entry] - bases[at, 1])
+        for part in range(3):
+            start, width = (
+                fields[int(at >= first_wide), slot[entry], part, 0],
+                fields[int(at >= first_wide), 0, part, 1],
+            )
+            zeros = ~parts[part] & ~np.uint64(0) >> np.uint64(64 - width)
+            beats[at, start >> 6] ^= zeros << np.uint64(start & 63)
+            if (start & 63) + width > 64:
+                beats[at, (start >> 6) + 1] ^= zeros >> np.uint64(64 - (start & 63))
