@@ -103,7 +103,7 @@ def _address_map(page: Wire, offset: Wire, beat: Wire, port: Wire, params: Arbit
     def place() -> None:
         address.next = concat(page, offset)
         if params.interleaved and channel_bits > 0 and above < params.span_bits:
-            mapped.next = concat(address[above:stripe_bits], address[:above], address[stripe_bits:])
+            mapped.next = concat(address[above:stripe_bits], address[len(address) : above], address[stripe_bits:])
         else:
             mapped.next = address
         beat.next = mapped[:beat_bits]

@@ -1,0 +1,246 @@
+from dataclasses import replace
+
+import pytest
+from cocotb.simtime import get_sim_time
+from hypothesis import strategies as st
+
+from bitflume.catalogue import find
+from bitflume.export import elaborate
+from bitflume.ip.axi import hbm_arbiter as ip
+from bitflume.models.axi import hbm_arbiter as model
+from bitflume.models.axi.hbm_arbiter import Burst
+from bitflume.spec.arbiter import COUNTERS, PAGE_BYTES, ArbiterParams
+from bitflume.spec.errors import ParameterError
+from bitflume.verif.axi.arbiter.slaves import Slave, hold_back, outside_rams
+from bitflume.verif.axi.arbiter.traffic import Masters, fresh_memory, full_width, traffic
+from bitflume.verif.kit import holds
+
+# Buffers and IDs are few, so that short tests run out of them.
+SMALL = ArbiterParams(width=32, address_bits=26, channel_mib=1, burst_beats=4, depth=16, id_bits=2, port_id_bits=3)
+ONE_PORT = replace(
+    SMALL, masters=3, read_only=(2,), policy="weighted", weights=(1, 3, 2), channels=3, base=8 << 20, counter_bits=12
+)
+TWO_PORTS = replace(SMALL, masters=2, ports=2, channels=4, address_map="interleaved", stripe_bytes=32, counter_bits=0)
+DIRECT = replace(SMALL, read_only=(0,), write_only=(2,), port_id_bits=4, direct=True, counter_bits=0)
+OTHERS = [
+    ArbiterParams(address_bits=40),
+    replace(SMALL, masters=1, width=16, burst_beats=2, depth=8, port_id_bits=1, channels=1),
+    replace(SMALL, masters=1, ports=3, channels=5, burst_beats=64, depth=256),
+    replace(SMALL, masters=5, policy="priority", width=1024, burst_beats=16, depth=64, write_only=(0, 3)),
+    replace(TWO_PORTS, masters=3, ports=4, stripe_bytes=8, policy="weighted", weights=(64, 1, 2)),
+    replace(TWO_PORTS, ports=1, stripe_bytes=8192, base=4 << 20),
+    replace(DIRECT, masters=2, read_only=(0,), write_only=(1,), width=512),
+    replace(DIRECT, policy="weighted", weights=(1, 2, 3, 4), counter_bits=16),
+]
+
+
+def attach(bench, faults=False, seed=0, latency=0):
+    """Masters that keep the model's memory, and slaves that keep another."""
+    memory = fresh_memory(bench.params, faults)
+    slaves = [Slave(bench, port, memory, seed + port, latency) for port in range(bench.params.ports)]
+    return Masters(bench, fresh_memory(bench.params, faults), seed), slaves
+
+
+async def finish(masters, slaves):
+    await masters.finish()
+    assert slaves[0].memory.written == masters.memory.written
+
+
+async def against_reordering_slaves(bench, reads, writes, seed):
+    masters, slaves = attach(bench, faults=True, seed=seed, latency=seed % 3 * 10)
+    if seed % 2:
+        for slave in slaves:
+            slave.wait_for_data()
+    masters.send_all(reads, writes)
+    watched = {name: channel for name, channel in bench.channels.items() if name.startswith("s_axi")}
+    stalls = {name: set() for name in watched}
+    bench.start(note_stalls(bench, watched, stalls))
+    await finish(masters, slaves)
+    for master in range(bench.params.masters if bench.params.counter_bits else 0):
+        bus = f"s_axi_{master}_"
+        moved = [len(watched[bus + name].beats) if bus + name in watched else 0 for name in "rw"]
+        waited = [set().union(*(stalls.get(bus + name, ()) for name in names)) for names in (["ar"], ["aw", "w"])]
+        due = [moved[0], len(waited[0]), moved[1], len(waited[1])]
+        counted = [int(bench.dut[f"counters_{master}_{name}"].value) for name in COUNTERS]
+        assert counted == [each % (1 << bench.params.counter_bits) for each in due]
+
+
+async def note_stalls(bench, channels, stalls):
+    while True:
+        await bench.wait(1)
+        for name, channel in channels.items():
+            if str(bench.dut.rst.value) + str(channel.bus.valid.value) + str(channel.bus.ready.value) == "010":
+                stalls[name].add(get_sim_time())
+
+
+@holds("hbm_arbiter", [ONE_PORT, TWO_PORTS, DIRECT], traffic, examples=12)
+async def test_matches_the_model_when_slaves_reorder_interleave_and_fail(bench, reads, writes, seed):
+    await against_reordering_slaves(bench, reads, writes, seed)
+
+
+@pytest.mark.long
+@holds("hbm_arbiter", OTHERS, traffic, examples=40, max_cycles=100_000)
+async def test_matches_the_model_at_the_ends_of_its_parameters(bench, reads, writes, seed):
+    await against_reordering_slaves(bench, reads, writes, seed)
+
+
+@holds("hbm_arbiter", [TWO_PORTS, DIRECT], traffic, examples=8)
+async def test_matches_the_model_on_cocotbext_axis_ram(bench, reads, writes, seed):
+    """With `direct` the RAM steps through narrow, FIXED and WRAP bursts itself, which checks the model too."""
+    params, masters = bench.params, Masters(bench, fresh_memory(bench.params), seed)
+    touched = {each.address for own in reads + writes for burst in own for each in model.targets(burst, params) if each}
+    ram = outside_rams(bench, {address: masters.memory.initial(address) for address in touched})
+    masters.send_all(reads, writes)
+    await masters.finish()
+    for address in touched:
+        assert int.from_bytes(ram.read(address, params.beat_bytes), "little") == masters.memory.read(address)[0]
+
+
+@holds("hbm_arbiter", [ONE_PORT], examples=1, stalls=False)
+async def test_bursts_at_the_edges(bench):
+    params, (masters, slaves) = bench.params, attach(bench)
+    longest = full_width(params, PAGE_BYTES - 256 * params.beat_bytes, 256)
+    masters.read(0, longest)
+    masters.write(1, longest._replace(addr=longest.addr + PAGE_BYTES))
+    masters.read(1, full_width(params, 64, 2 * params.piece_beats))  # ends on a boundary: no stray piece follows
+    two_bytes = [{"data": 0xAA << 24, "strb": 0b1000, "last": 0}, {"data": 0xBB, "strb": 0b0001, "last": 1}]
+    masters.write(0, Burst(1, params.base + 0xF, 1, 2), two_bytes)
+    masters.read(2, full_width(params, params.channels * params.channel_bytes - 4, 2))  # runs off the page and the map
+    await finish(masters, slaves)
+    memory, low = slaves[0].memory, params.base + 0xC
+    assert memory.written[low] == memory.initial(low) & 0x00FFFFFF | 0xAA << 24
+    assert memory.written[low + 4] == memory.initial(low + 4) & 0xFFFFFF00 | 0xBB
+    assert [beat["resp"] for beat in bench.channels["s_axi_2_r"].beats] == [0, 3]
+
+
+@holds("hbm_arbiter", [ONE_PORT], lambda params: {"beats": st.integers(30, 50)}, examples=3)
+async def test_a_copy_through_a_slave_that_serves_one_at_a_time(bench, beats):
+    """The master has no buffer: it sends the write's address first, and takes a beat only when it can pass it on."""
+    params, (masters, [slave]) = bench.params, attach(bench)
+    slave.one_at_a_time()
+    masters.request(0, "aw", full_width(params, PAGE_BYTES, beats))
+    await bench.until(lambda: bench.channels["s_axi_0_aw"].beats)
+    masters.request(0, "ar", full_width(params, 0, beats))
+    hold_back(
+        bench, "s_axi_0_r", lambda: len(bench.channels["s_axi_0_r"].beats) > len(bench.channels["s_axi_0_w"].beats)
+    )
+    for _ in range(beats):
+        [beat] = await bench.receive("s_axi_0_r", 1)
+        bench.send("s_axi_0_w", [{"data": beat["data"], "strb": 0xF, "last": beat["last"]}])
+    assert await bench.receive("s_axi_0_b", 1) == [{"id": 0, "resp": 0}]
+    sources = range(params.base, params.base + 4 * beats, 4)
+    assert slave.memory.written == {address + PAGE_BYTES: slave.memory.initial(address) for address in sources}
+
+
+@holds("hbm_arbiter", [TWO_PORTS], examples=1, stalls=False)
+async def test_two_ports_that_share_one_link_for_writes(bench):
+    """Whichever port's address is taken holds the link until its data has come, as in the HBM's switch."""
+    masters, slaves = attach(bench)
+
+    def owes_data(slave):
+        return len(slave.w.beats) < sum(request["len"] + 1 for request in slave.aw.beats)
+
+    for slave, turn in zip(slaves, (0, 10), strict=True):
+        hold_back(bench, slave.aw.label, lambda s=slave, t=turn: s.aw.cycle % 20 != t or any(map(owes_data, slaves)))
+        hold_back(bench, slave.w.label, lambda slave=slave: not owes_data(slave))
+    for master in (0, 1):
+        masters.write(master, full_width(bench.params, master * PAGE_BYTES + 48, 40))
+    await finish(masters, slaves)
+
+
+@holds("hbm_arbiter", [ONE_PORT], lambda params: {"stuck": st.sampled_from(["r", "w", "b"])}, examples=3, stalls=False)
+async def test_a_stalled_master_blocks_nobody_and_can_resume(bench, stuck):
+    params, (masters, slaves) = bench.params, attach(bench)
+    channel, others_done = bench.channels[f"s_axi_0_{stuck}"], []
+    hold_back(bench, channel.label, lambda: len(channel.beats) >= 2 and not others_done)
+    for index in range(40):
+        masters.read(0, full_width(params, 4 * index, 1))
+        masters.write(0, full_width(params, PAGE_BYTES + 16 * index, 3 if index == 0 else 1))
+    await bench.wait(200)
+    assert len(channel.beats) <= 3
+    masters.read(1, full_width(params, 0, 30))
+    masters.write(1, full_width(params, 2 * PAGE_BYTES, 30))
+    await bench.receive("s_axi_1_r")
+    others_done += await bench.receive("s_axi_1_b", 1)
+    await finish(masters, slaves)
+
+
+@holds("hbm_arbiter", [replace(ONE_PORT, depth=64, port_id_bits=4), DIRECT], examples=1, stalls=False)
+async def test_busy_masters_are_granted_in_the_models_order(bench):
+    params, (masters, [slave]) = bench.params, attach(bench, latency=3)
+    readers = [master for master in range(params.masters) if master not in params.write_only]
+    beats = [4, 2, 1]
+    await bench.wait(params.depth)
+    for turn in range(60):
+        for index, master in enumerate(readers):
+            masters.read(master, full_width(params, index * PAGE_BYTES + 16 * turn, beats[index]))
+    await bench.until(lambda: len(slave.ar.beats) >= 70)
+    scheduler = model.Scheduler(params.policy, [params.weight(master) for master in readers])
+    due = [each for _ in range(80) if (each := scheduler.decide(dict(enumerate(beats)))) is not None]
+    assert [(request["addr"] - params.base) // PAGE_BYTES for request in slave.ar.beats[:70]] == due[:70]
+
+
+@holds("hbm_arbiter", [ONE_PORT, TWO_PORTS, DIRECT], examples=1, stalls=False)
+async def test_adds_its_stated_latency_and_passes_beats_on_as_they_come(bench):
+    masters, [slave, *_] = attach(bench)
+    await bench.wait(bench.params.depth)
+    hold_back(bench, slave.r.label, lambda: slave.r.beats and slave.r.cycle < 60)
+    masters.read(0, full_width(bench.params, 0, 4))
+    await masters.finish()
+    asked, answered = (bench.channels[f"s_axi_0_{name}"].cycles[0] for name in ("ar", "r"))
+    asked -= bench.params.direct  # a direct master is ready only with the port
+    assert answered - asked - (slave.r.cycles[0] - slave.ar.cycles[0]) == ip.read_latency(bench.params)
+
+
+def test_only_the_paths_that_exist_are_elaborated():
+    design = find("hbm_arbiter").export(replace(ONE_PORT, read_only=(0, 1, 2)))
+    assert not any("write" in name for name in design.sources)
+    assert not any(port.name.endswith("wvalid") for port in design.ports)
+
+
+def test_a_ports_unused_direction_is_tied_off():
+    ports = ip.ports(replace(DIRECT, read_only=(0, 1, 2, 3), write_only=())) | {"m_axi": ip.ports(DIRECT)["m_axi"]}
+    design = elaborate("top", ip.hbm_arbiter, ports)
+    assert "assign m_axi_0_awvalid = 1'" in design.sources["top.v"]
+
+
+def test_buses_must_fit_the_parameters():
+    with pytest.raises(ParameterError, match="3 masters with these bits"):
+        elaborate("top", ip.hbm_arbiter, ip.ports(ONE_PORT) | {"params": replace(ONE_PORT, id_bits=1)})
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"read_only": (4,)}, "masters 0 to 3"),
+        ({"read_only": (1,), "write_only": (1,)}, "at most once"),
+        ({"weights": (1, 2, 3, 4)}, "policy=weighted"),
+        ({"policy": "weighted", "weights": (1, 2)}, "each of the 4 masters"),
+        ({"masters": 8, "direct": True}, "port_id_bits must be at least 7"),
+        ({"direct": True, "ports": 2}, "direct needs"),
+        ({"ports": 4, "channels": 2}, "at least as many channels"),
+        ({"address_map": "interleaved", "channels": 3}, "power of two"),
+        ({"address_map": "interleaved", "stripe_bytes": 32}, "two beats"),
+        ({"depth": 32}, "four bursts"),
+        ({"base": 4096}, "multiple of 0x400000000"),
+        ({"address_bits": 32}, "past address_bits=32"),
+    ],
+)
+def test_parameters_that_do_not_fit_are_refused(settings, message):
+    with pytest.raises(ParameterError, match=message):
+        ArbiterParams(**settings)
+
+
+def test_the_models_map_by_example():
+    contiguous = ArbiterParams(ports=2, channels=4, channel_mib=256)
+    assert [model.locate(address, contiguous) for address in (0x1FFF_FFFF, 0x2000_0000, 0x4000_0000)] == [
+        (0, 0x1FFF_FFE0),
+        (1, 0x2000_0000),
+        None,
+    ]
+    interleaved = replace(contiguous, address_map="interleaved", stripe_bytes=256)
+    assert [model.locate(address, interleaved) for address in (0x120, 0x300, 0x420)] == [
+        (0, 0x1000_0020),
+        (1, 0x3000_0000),
+        (0, 0x120),
+    ]
