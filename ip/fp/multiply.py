@@ -4,7 +4,7 @@ from bitflume.ip.fp.number import Number, number
 from bitflume.ip.fp.pipeline import bypass, stage_enables
 from bitflume.ip.fp.rounding import round_any_exponent
 from bitflume.ip.fp.shift import unpack_normal
-from bitflume.ip.hdl import Parts, Wire, bits, clone, flag, like, module
+from bitflume.ip.hdl import Parts, Wire, bits, clone, module
 from bitflume.spec.fp import Format
 from bitflume.spec.operators import MULTIPLIER_BITS, OPERATORS
 
@@ -54,7 +54,7 @@ def wide_product(clk: Wire, enables: list[Wire], a: Wire, b: Wire, product: Wire
 @module
 def exact_product(clk: Wire, enables: list[Wire], a: Number, b: Number, product: Number, fmt: Format) -> Parts:
     """a × b with every bit kept. Both must be normalised."""
-    early = [flag(), flag(), flag(), like(product.exponent)] if enables[1:] else product.fields[:4]
+    early = clone(product.head) if enables[1:] else product.head
     sign, infinite, nan, exponent = early
 
     @always(clk.posedge)
@@ -67,7 +67,7 @@ def exact_product(clk: Wire, enables: list[Wire], a: Number, b: Number, product:
             exponent.next = a.exponent + b.exponent + (1 - fmt.bias)
 
     multiplier = wide_product(clk, enables, a.significand, b.significand, product.significand)
-    wait = bypass(clk, enables[1:], early, product.fields[:4]) if enables[1:] else []
+    wait = bypass(clk, enables[1:], early, product.head) if enables[1:] else []
     return classify, multiplier, wait
 
 

@@ -25,8 +25,12 @@ class Number(Record):
         return [self.sign, self.infinite, self.nan]
 
     @property
+    def head(self) -> list[Wire]:
+        return [*self.flags, self.exponent]
+
+    @property
     def fields(self) -> list[Wire]:
-        return [*self.flags, self.exponent, self.significand]
+        return [*self.head, self.significand]
 
 
 def number(fmt: Format, extra_bits: int = 0) -> Number:

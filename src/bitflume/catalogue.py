@@ -5,7 +5,7 @@ import importlib
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from bitflume.spec import arbiter, dot, stream, vector
+from bitflume.spec import arbiter, dot, operator_blocks, stream, vector
 from bitflume.spec.dma import DmaParams
 from bitflume.spec.errors import InputError
 from bitflume.spec.params import Params, unknown
@@ -52,6 +52,16 @@ _BLOCKS = [
     Block("fork", "stream.fork", stream.BranchParams, "Copies a stream to several"),
     Block("join", "stream.join:registered_join", stream.BranchParams, "Sets several streams side by side"),
     # Floating point
+    Block("fp_add", "datapath", operator_blocks.AddParams, "result = a + b"),
+    Block("fp_subtract", "datapath", operator_blocks.SubtractParams, "result = a - b"),
+    Block("fp_multiply", "datapath", operator_blocks.MultiplyParams, "result = a * b"),
+    Block("fp_divide", "datapath", operator_blocks.DivideParams, "result = a / b"),
+    Block("fp_sqrt", "datapath", operator_blocks.SqrtParams, "result = sqrt(a)"),
+    Block("fp_fma", "datapath", operator_blocks.FmaParams, "result = a * b + c, rounded once"),
+    Block("fp_min", "datapath", operator_blocks.MinParams, "The lesser of a and b"),
+    Block("fp_max", "datapath", operator_blocks.MaxParams, "The greater of a and b"),
+    Block("fp_compare", "datapath", operator_blocks.CompareParams, "a < b, a <= b or a == b"),
+    Block("fp_convert", "datapath", operator_blocks.ConvertParams, "Converts among f32, f64 and integers"),
     # Memory and control
     Block("dma_read", "axi.dma_read", DmaParams, "Reads vectors from memory, with strides and tiles"),
     Block("dma_write", "axi.dma_write", DmaParams, "Writes vectors to memory, with strides and tiles"),

@@ -1,6 +1,7 @@
 """Builds the device's core once, and each kernel into a shared library of its own."""
 
 import re
+import shutil
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from pathlib import Path
@@ -95,8 +96,12 @@ def build_kernel(sources: Mapping[str, str], top: str, masters: int) -> Path:
     for name in sources:
         if not re.fullmatch(r"\w[\w.-]*", name, re.ASCII):
             raise InputError(f"{name!r} is not a plain file name")
+    return build_library(top, sources, wrapper(top, masters), SOURCES / "adapter.cpp")
+
+
+def build_library(top: str, sources: Mapping[str, str], harness: str, driver: Path) -> Path:
+    """Links `sources`, under the module `WRAPPER` in `harness`, to the C++ `driver`, which sees them as `Vkernel`."""
     tools = find_toolchain()
-    harness = wrapper(top, masters)
 
     def compile_kernel(folder: Path) -> list[str]:
         (folder / "rtl").mkdir()
@@ -106,7 +111,7 @@ def build_kernel(sources: Mapping[str, str], top: str, masters: int) -> Path:
         verilog = [f"rtl/{name}" for name in sorted(sources) if name.endswith((".v", ".sv"))]
         run_tool([tools.verilator, *_VERILATOR, "-Irtl", *verilog, "harness.sv"], folder)
         once = set(folder.glob("V*__Slow.cpp"))
-        every_cycle = [*set(folder.glob("V*.cpp")) - once, SOURCES / "adapter.cpp"]
+        every_cycle = [*set(folder.glob("V*.cpp")) - once, Path(shutil.copy(driver, folder))]
         units = [(share, _EVERY_CYCLE) for share in _share_out(every_cycle)]
         units += [(share, _ONCE) for share in _share_out(list(once))]
         return in_parallel(
@@ -119,7 +124,7 @@ def build_kernel(sources: Mapping[str, str], top: str, masters: int) -> Path:
         run_tool([tools.compiler, *_LINK, *objects, *runtime, "-o", "kernel.so"], folder)
 
     flags = [_VERILATOR, _VERILATED, _EVERY_CYCLE, _ONCE, _LINK]
-    inputs = [tools.identity, flags, _read("adapter.cpp", "wires.h"), harness, dict(sources)]
+    inputs = [tools.identity, flags, driver.read_text(), _read("wires.h"), harness, dict(sources)]
     return cached(top, inputs, "kernel.so", make)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from bitflume.spec.fp import Format
+from bitflume.spec.fp import FORMATS, Format
 
 MULTIPLIER_BITS = 18  # the widest operand that a DSP block of any FPGA family takes
 
@@ -60,4 +60,17 @@ OPERATORS = {
     "add": Operator("a + b", (OWN, OWN), OWN, lambda fmt: 7),
     "subtract": Operator("a − b", (OWN, OWN), OWN, lambda fmt: 7),
     "multiply": Operator("a × b", (OWN, OWN), OWN, lambda fmt: 5 + product_latency(fmt)),
+    "divide": Operator("a ÷ b", (OWN, OWN), OWN, lambda fmt: 9 + fmt.fraction),
+    "sqrt": Operator("√a", (OWN,), OWN, lambda fmt: 8 + fmt.fraction),
+    "fma": Operator("a × b + c, rounded once", (OWN, OWN, OWN), OWN, lambda fmt: 12 + product_latency(fmt)),
+    "negate": Operator("−a", (OWN,), OWN, lambda fmt: 1),
+    "abs": Operator("The magnitude of a", (OWN,), OWN, lambda fmt: 1),
+    "less": Operator("a < b", (OWN, OWN), FLAG, lambda fmt: 2),
+    "less_equal": Operator("a ≤ b", (OWN, OWN), FLAG, lambda fmt: 2),
+    "equal": Operator("a = b", (OWN, OWN), FLAG, lambda fmt: 2),
+    "min": Operator("The lesser of a and b", (OWN, OWN), OWN, lambda fmt: 2),
+    "max": Operator("The greater of a and b", (OWN, OWN), OWN, lambda fmt: 2),
+    **{f"to_{name}": Operator(f"a as {name}", (OWN,), kind, lambda fmt: 4) for name, kind in FORMATS.items()},
+    **{f"to_{name}": Operator(f"a as {name}", (OWN,), kind, lambda fmt: 3) for name, kind in INTEGERS.items()},
+    **{f"from_{name}": Operator(f"The {name} a", (kind,), OWN, lambda fmt: 4) for name, kind in INTEGERS.items()},
 }

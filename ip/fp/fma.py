@@ -1,0 +1,52 @@
+from myhdl import always
+
+from bitflume.ip.fp.add import SUM_BITS, unrounded_sum
+from bitflume.ip.fp.multiply import exact_product
+from bitflume.ip.fp.number import Number, number
+from bitflume.ip.fp.pipeline import bypass, stage_enables
+from bitflume.ip.fp.rounding import round_any_exponent
+from bitflume.ip.fp.shift import no_stop, normalise, unpack_normal
+from bitflume.ip.hdl import Parts, Wire, clone, like, module
+from bitflume.spec.fp import Format
+from bitflume.spec.operators import OPERATORS
+
+
+@module
+def _term(clk: Wire, enable: Wire, value: Number, term: Number) -> Parts:
+    """Widens a value, and gives it an exponent that ranks it: the leading one goes on top, and zero ranks lowest.
+
+    The leading one must be in one of the top two bits. Latency 1.
+    """
+    top, room = len(value.significand) - 1, len(term.significand) - len(value.significand)
+
+    @always(clk.posedge)
+    def rank() -> None:
+        if enable:
+            if value.significand[top]:
+                term.significand.next = value.significand << room
+                term.exponent.next = value.exponent
+            else:
+                term.significand.next = value.significand << room + 1 if room == 0 else 0
+                term.exponent.next = value.exponent - 1 if value.significand[top - 1] else 1 << len(term.exponent) - 1
+
+    flags = bypass(clk, [enable], value.flags, term.flags)
+    return rank, flags
+
+
+@module
+def fma(clk: Wire, enable: Wire, a: Wire, b: Wire, c: Wire, result: Wire, fmt: Format) -> Parts:
+    """a × b + c, rounded once. Latency 15 in f32 and 16 in f64, an operation a cycle."""
+    enables, chain = stage_enables(clk, enable, OPERATORS["fma"].latency(fmt))
+    left, right, addend, late_addend = (number(fmt) for _ in range(4))
+    product, product_term, addend_term = (number(fmt, fmt.fraction + 1) for _ in range(3))
+    total = number(fmt, fmt.fraction + 1 + SUM_BITS)
+    normal, scale = clone(total), like(total.exponent)
+
+    operands = [unpack_normal(clk, enables[:2], *pair, fmt) for pair in ((a, left), (b, right), (c, addend))]
+    multiplier = exact_product(clk, enables[2:-10], left, right, product, fmt)
+    wait = bypass(clk, enables[2:-10], addend.fields, late_addend.fields)
+    terms = [_term(clk, enables[-10], product, product_term), _term(clk, enables[-10], late_addend, addend_term)]
+    adder = unrounded_sum(clk, enables[-9:-5], product_term, addend_term, total, scale)
+    shifter = normalise(clk, enables[-5:-3], total, normal, no_stop(total))
+    rounder = round_any_exponent(clk, enables[-3:], normal, result, fmt)
+    return chain, operands, multiplier, wait, terms, adder, shifter, rounder
