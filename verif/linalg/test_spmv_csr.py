@@ -1,0 +1,143 @@
+import numpy as np
+import pytest
+from hypothesis import strategies as st
+from scipy.sparse import csr_array
+
+from bitflume.models.linalg.spmv_csr import errors, spmv_csr
+from bitflume.spec.spmv_csr import INDEX_BITS, INDEX_DTYPE, CsrError, CsrParams
+from bitflume.spec.stream import BEAT_BITS
+from bitflume.verif.kit import float_vectors, holds, to_beats
+from bitflume.verif.linalg.matrices import FAULT_CASES, products
+
+# Caches of two and four lines, and short segments, so that small matrices miss, fold and fill the buffer.
+FREE = CsrParams(dtype="f32", order="free", lanes=4, cache=32, segment=8)
+SEQUENTIAL = CsrParams(dtype="f64", order="sequential", lanes=2, cache=32, segment=8)
+OTHERS = [
+    CsrParams(dtype="f64", order="free", lanes=8, cache=64, segment=16),
+    CsrParams(dtype="f32", order="sequential", lanes=8, cache=64, segment=8),
+    CsrParams(dtype="f64", order="free", lanes=2, cache=32, segment=24),
+    CsrParams(),
+]
+
+
+class Host:
+    """Sends jobs, and answers their fetches."""
+
+    def __init__(self, bench):
+        self.bench, self.params = bench, bench.params
+        self.x = None
+        self.answer = lambda elements: elements
+        bench.start(self.serve())
+
+    async def serve(self):
+        size = self.params.line_elements
+        while True:
+            [fetch] = await self.bench.receive("m_axis_fetch", 1)
+            assert 0 < fetch["count"] <= -(-len(self.x) // size) - fetch["start"], "a fetch lies outside x"
+            elements = self.x[fetch["start"] * size :][: fetch["count"] * size]
+            self.bench.send("s_axis_x", to_beats(self.answer(elements), BEAT_BITS))
+
+    async def run(self, row_ptr, col_ind, values, x):
+        """Returns the job's errors. Its y may still be on the way, so that the next job overlaps it."""
+        params, width = self.params, self.params.format.width
+        self.x = x.astype(params.format.dtype)
+        self.bench.send("s_axis_columns", [{"data": len(x)}])
+        self.bench.send("s_axis_row_ptr", to_beats(row_ptr.astype(INDEX_DTYPE), INDEX_BITS))
+        self.bench.send("s_axis_col_ind", to_beats(col_ind.astype(INDEX_DTYPE), INDEX_BITS * params.lanes))
+        self.bench.send("s_axis_values", to_beats(values.astype(params.format.dtype), width * params.lanes))
+        [beat] = await self.bench.receive("m_axis_errors", 1)
+        return CsrError(beat["data"])
+
+    async def multiply(self, matrix, x):
+        dtype = self.params.format.dtype
+        arrays = matrix.indptr, matrix.indices, matrix.data.astype(dtype), x.astype(dtype)
+        self.bench.expect("m_axis_y", to_beats(spmv_csr(*arrays, self.params), self.params.format.width))
+        assert not await self.run(*arrays)
+
+    async def fail(self, row_ptr, col_ind, values, x):
+        """A bad job still gives an element for each row."""
+        beats = to_beats(np.zeros(max(len(row_ptr) - 1, 0), self.params.format.dtype), self.params.format.width)
+        self.bench.expect("m_axis_y", [{"keep": beat["keep"], "last": beat["last"]} for beat in beats])
+        return await self.run(row_ptr, col_ind, values, x)
+
+
+@st.composite
+def ragged(draw, params):
+    """Rows whose lengths lie about the sizes that matter, with unsorted and repeated columns."""
+    edges = [params.lanes, params.segment, 2 * params.segment]
+    near = st.builds(int.__add__, st.sampled_from(edges), st.integers(-1, 1))
+    lengths = draw(st.lists(st.integers(0, 3) | near | st.integers(0, 30), max_size=24))
+    row_ptr, columns = np.cumsum([0, *lengths]), draw(st.integers(1, 4 * min(params.cache, 64)))
+    col_ind = np.random.default_rng(draw(st.integers(0, 2**32 - 1))).integers(columns, size=row_ptr[-1])
+    values, x = draw(float_vectors(params.format, len(col_ind))), draw(float_vectors(params.format, columns))
+    return csr_array((values, col_ind, row_ptr), (len(lengths), columns)), x
+
+
+def jobs(params):
+    return {"jobs": st.lists(ragged(params) | products(params.format, 48), min_size=1, max_size=2)}
+
+
+@st.composite
+def damaged(draw, params):
+    matrix, x = draw(ragged(params))
+    arrays = [matrix.indptr.copy(), matrix.indices.copy(), matrix.data]
+    for which in draw(st.lists(st.integers(0, 2), min_size=1, max_size=2)):
+        array = arrays[which]
+        if which < 2 and len(array) and draw(st.booleans()):
+            position = draw(st.integers(0, len(array) - 1) | st.just(len(array) - 1))
+            near = [int(array[position]) - 1, int(array[position]) + 1, len(x)]
+            array[position] = np.int64(draw(st.sampled_from([*near, -1, 2**31 - 1, -(2**31), 0]))).astype(INDEX_DTYPE)
+        else:
+            length = max(0, len(array) + draw(st.integers(-9, 9) | st.just(-len(array))))
+            arrays[which] = np.pad(array, (0, 9), "edge" if len(array) else "constant")[:length]
+    return *arrays, x
+
+
+async def equals_the_model(bench, jobs):
+    host = Host(bench)
+    for matrix, x in jobs:
+        await host.multiply(matrix, x)
+    await bench.drain()
+
+
+@holds("spmv_csr", [FREE, SEQUENTIAL], jobs, examples=10, max_cycles=60_000)
+async def test_equals_the_model(bench, jobs):
+    await equals_the_model(bench, jobs)
+
+
+@pytest.mark.long
+@holds("spmv_csr", OTHERS, jobs, examples=40, max_cycles=60_000)
+async def test_other_sizes_equal_the_model(bench, jobs):
+    await equals_the_model(bench, jobs)
+
+
+@holds("spmv_csr", [FREE], stalls=False)
+async def test_cases_that_broke_other_designs(bench):
+    await equals_the_model(bench, FAULT_CASES.values())
+
+
+@holds("spmv_csr", [SEQUENTIAL], stalls=False)
+async def test_a_row_longer_than_the_buffer_is_still_summed_left_to_right(bench):
+    row_ptr = np.cumsum([0, 5, bench.params.buffered_chunks * bench.params.lanes + 3, 0, 2])
+    values = np.random.default_rng(0).standard_normal(row_ptr[-1])
+    await equals_the_model(bench, [(csr_array((values, np.arange(len(values)) % 7, row_ptr)), values[:7])])
+
+
+@holds("spmv_csr", [FREE], lambda params: {"bad": st.lists(damaged(params), min_size=1, max_size=3)}, examples=12)
+async def test_reports_a_bad_job_and_takes_the_next(bench, bad):
+    host = Host(bench)
+    for row_ptr, col_ind, values, x in bad:
+        assert await host.fail(row_ptr, col_ind, values, x) == errors(row_ptr, col_ind, values, len(x))
+    await host.multiply(*FAULT_CASES["4x5"])
+    await bench.drain()
+
+
+@holds("spmv_csr", [FREE], examples=2)
+async def test_reports_a_wrong_answer_to_a_fetch(bench):
+    host, (matrix, x) = Host(bench), FAULT_CASES["one dense row"]
+    right = host.answer
+    for host.answer in (lambda elements: elements[:0], lambda elements: elements[:1], lambda elements: np.tile(elements, 3)):
+        assert await host.fail(matrix.indptr, matrix.indices, matrix.data, x) == CsrError.FETCH
+    host.answer = right
+    await host.multiply(matrix, x)
+    await bench.drain()
