@@ -4,18 +4,18 @@ import importlib
 import inspect
 from typing import Any
 
-from myhdl import always, always_comb, block, concat
+from myhdl import always, always_comb, concat
 
 from bitflume.export import Design, elaborate
 from bitflume.ip.axi.arbiter.wiring import tie
 from bitflume.ip.axi.bus import Axi, AxiLite
 from bitflume.ip.axi.hbm_arbiter import hbm_arbiter
 from bitflume.ip.axi.registers import register_wires, registers
-from bitflume.ip.hdl import Channel, Parts, Wire, bits, flag, module
+from bitflume.ip.hdl import Channel, Parts, Wire, bits, clone, flag, module
 from bitflume.platforms.transfers import FAULT_BITS, Progress, core_ports, transfer_engine
 from bitflume.spec.arbiter import ArbiterParams
 from bitflume.spec.dma import Fault
-from bitflume.spec.kernel import CULPRIT_SHIFT, KernelSpec, Reader
+from bitflume.spec.kernel import CULPRIT_SHIFT, KernelSpec
 from bitflume.spec.registers import ADDRESS_BITS
 from bitflume.spec.stream import BEAT_BITS
 
@@ -42,19 +42,15 @@ def kernel(clk: Wire, rst: Wire, s_axi_control: AxiLite, m_axi: list[Axi], spec:
 
     streams: dict[str, Channel] = {}
     engines, progress = [], []
-    buses = [
-        Axi(BEAT_BITS, reads=isinstance(each, Reader), writes=not isinstance(each, Reader)) for each in spec.transfers
-    ]
-    for transfer, bus in zip(spec.transfers, buses, strict=True):
+    buses, arbiters = _connect_memory(clk, rst, spec, m_axi)
+    for transfer in spec.transfers:
         own, state = core_ports(transfer), Progress()
         fields = {field: named[register.name] for field, register in transfer.registers.items()}
-        engines.append(transfer_engine(clk, rst, start, fields, bus, list(own.values()), state, transfer))
+        engines.append(
+            transfer_engine(clk, rst, start, fields, buses[transfer.name], list(own.values()), state, transfer)
+        )
         progress.append(state)
         streams |= own
-    arbiters = [
-        _share(clk, rst, [bus for each, bus in zip(spec.transfers, buses, strict=True) if each.port == index], port)
-        for index, port in enumerate(m_axi)
-    ]
 
     results = {f"m_axis_{each.name}": Channel(data=each.bits) for each in spec.results}
     awaited = [flag() for _ in results]
@@ -72,22 +68,36 @@ def kernel(clk: Wire, rst: Wire, s_axi_control: AxiLite, m_axi: list[Axi], spec:
     return control, engines, arbiters, catchers, job, core
 
 
-@block
-def _share(clk: Wire, rst: Wire, masters: list[Axi], port: Axi) -> Parts:
+def _connect_memory(clk: Wire, rst: Wire, spec: KernelSpec, m_axi: list[Axi]) -> tuple[dict[str, Axi], list[Parts]]:
+    """Each transfer's bus. One that has a half of a port to itself is wired straight to it, which costs no cycle."""
+    buses, parts = {}, []
+    for index, port in enumerate(m_axi):
+        for transfers, reads in ((spec.readers, True), (spec.writers, False)):
+            names = [transfer.name for transfer in transfers if transfer.port == index]
+            half = Axi(BEAT_BITS, reads=reads, writes=not reads)
+            masters = [clone(half) for _ in names]
+            vars(half).update({channel: getattr(port, channel) for channel in vars(half)})
+            buses |= dict(zip(names, [half] if len(names) == 1 else masters, strict=True))
+            if not names:
+                parts += [tie(member.signal, 0) for member in half.members() if not member.backward]
+            elif len(names) > 1:
+                parts.append(hbm_arbiter(clk, rst, masters, [half], _sharing(len(names), reads)))
+    return buses, parts
+
+
+def _sharing(masters: int, reads: bool) -> ArbiterParams:
     """The engines never make a port wait, so the arbiter needs no buffers."""
-    if not masters:
-        return [tie(member.signal, 0) for member in port.members() if not member.backward]
-    params = ArbiterParams(
-        masters=len(masters),
+    everyone = tuple(range(masters))
+    return ArbiterParams(
+        masters=masters,
         width=BEAT_BITS,
-        read_only=tuple(index for index, bus in enumerate(masters) if hasattr(bus, "ar")),
-        write_only=tuple(index for index, bus in enumerate(masters) if hasattr(bus, "aw")),
+        read_only=everyone if reads else (),
+        write_only=() if reads else everyone,
         id_bits=1,
         port_id_bits=_PORT_ID_BITS,
         counter_bits=0,
         direct=True,
     )
-    return hbm_arbiter(clk, rst, masters, [port], params)
 
 
 @module

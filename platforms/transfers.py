@@ -2,6 +2,7 @@
 
 from myhdl import always, always_comb, block
 
+from bitflume.ip.axi.arbiter.wiring import view, without
 from bitflume.ip.axi.bus import Axi
 from bitflume.ip.axi.dma_plan import command_channel, log2
 from bitflume.ip.axi.dma_read import dma_read, read_stream
@@ -51,21 +52,16 @@ def transfer_engine(
     return _reader(clk, rst, start, given, streams[1:], m_axi, streams[0], progress, transfer.dma)
 
 
-def _sharing(channel: Channel, signals: dict[str, Wire]) -> Channel:
-    """`channel`, with those of `signals` that it has in place of its own."""
-    vars(channel).update({name: signal for name, signal in signals.items() if name in vars(channel)})
-    return channel
-
-
 @module
 def _writer(
     clk: Wire, rst: Wire, start: Wire, given: Record, s_axis: Channel, m_axi: Axi, progress: Progress, params: DmaParams
 ) -> Parts:
     # An idle engine is always ready, so one cycle's offer is enough.
-    command = _sharing(command_channel(params), vars(given) | {"valid": start})
-    status = _sharing(status_channel(), {"ready": fixed(True)})
+    command = view(command_channel(params), **vars(given), valid=start)
+    status = view(status_channel(), ready=fixed(True))
     malformed = s_axis.fields.get("user", fixed(False))
-    engine = dma_write(clk, rst, command, _sharing(vector_stream(BEAT_BITS), vars(s_axis)), m_axi, status, params)
+    stream = without(s_axis, "user") if "user" in s_axis.fields else s_axis
+    engine = dma_write(clk, rst, command, stream, m_axi, status, params)
 
     @always_comb
     def report() -> None:
@@ -94,7 +90,7 @@ def _reader(
     params: DmaParams,
 ) -> Parts:
     first = start if hasattr(given, "count") else fixed(False)
-    command, stream = command_channel(params), _sharing(read_stream(BEAT_BITS), vars(m_axis))
+    command, stream = command_channel(params), view(read_stream(BEAT_BITS), **vars(m_axis))
     if fetch:
         asking, accepting = fetch[0].valid, fetch[0].ready
         commands = _fetch(clk, rst, first, given, fetch[0], command, params)
@@ -102,7 +98,7 @@ def _reader(
     else:
         asking = accepting = fixed(False)
         commands, owed = [], bits(1)
-        _sharing(command, vars(given) | {"valid": start})
+        command = view(command, **vars(given), valid=start)
     engine = dma_read(clk, rst, command, m_axi, stream, params)
     delivered, owing = flag(), flag()
 
@@ -131,10 +127,9 @@ def _fetch(
 ) -> Parts:
     """The first command, if there is one, and then one for each fetch."""
     beat_bits, lane_bits = log2(BEAT_BYTES), log2(params.lanes)
-    asked = Channel(beat=params.address_bits - beat_bits, count=COUNT_BITS, end=COUNT_BITS + 1)
-    queued, outside = clone(asked), flag()
-    _sharing(asked, {"count": fetch.count, "valid": fetch.valid, "ready": fetch.ready})
-    _sharing(queued, {"ready": command.ready})
+    entry = Channel(beat=params.address_bits - beat_bits, count=COUNT_BITS, end=COUNT_BITS + 1)
+    asked = view(entry, count=fetch.count, valid=fetch.valid, ready=fetch.ready)
+    queued, outside = view(clone(entry), ready=command.ready), flag()
     queue = fifo(clk, rst, asked, queued, FETCHES_QUEUED)
     first_count = vars(given).get("count", fixed(0, COUNT_BITS))
 

@@ -43,7 +43,7 @@ def deal(
     ended, draining, abandoning = flag(), flag(), flag()
     takes, moves, over, spare, exhausted = (flag() for _ in range(5))
     arriving, held_keep, newest_keep = like(s_axis.keep), like(s_axis.keep), like(s_axis.keep)
-    unturned = clone(shares)
+    unturned = clone(shares) if params.realigns else shares
 
     @always_comb
     def judge() -> None:
@@ -121,9 +121,7 @@ def deal(
 
     control = judge, handshake, prepare, follow
     if not params.realigns:
-        vars(unturned).update(data=s_axis.data, keep=s_axis.keep)
-        wires = [connect(out, field) for out, field in zip(shares.payload, unturned.payload, strict=True)]
-        return control, wires, connect(shares.valid, unturned.valid), connect(unturned.ready, shares.ready)
+        return control, connect(shares.data, s_axis.data), connect(shares.keep, s_axis.keep)
     held = like(s_axis.data)
 
     @always_comb

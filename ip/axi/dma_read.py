@@ -1,5 +1,6 @@
 from myhdl import always, always_comb, block
 
+from bitflume.ip.axi.arbiter.wiring import credit, view
 from bitflume.ip.axi.bus import Axi
 from bitflume.ip.axi.dma_lanes import pack
 from bitflume.ip.axi.dma_plan import address_burst, command_channel, log2, plan, span_channel
@@ -33,17 +34,17 @@ def dma_read(clk: Wire, rst: Wire, s_axis_command: Channel, m_axi: Axi, m_axis: 
     """
     lane = index_width(params.lanes)
     spans = span_channel(params, params.burst_beats)
-    noted = Channel(low=lane, high=lane, empty=bool, refused=bool, last=bool)
-    landing = Channel(data=params.width, last=bool, failed=bool)
-    notes, landed = clone(noted), clone(landing)
+    notes = Channel(low=lane, high=lane, empty=bool, refused=bool, last=bool)
+    landed = Channel(data=params.width, last=bool, failed=bool)
+    noted = view(clone(notes), **{field: spans.fields[field] for field in notes.fields})
+    landing = view(clone(landed), data=m_axi.r.data, last=m_axi.r.last, valid=m_axi.r.valid)
     pieces = Channel(data=params.width, low=lane, high=lane, empty=bool, last=bool, user=FAULT_BITS)
-    vars(noted).update({field: spans.fields[field] for field in noted.fields})
-    vars(landing).update(data=m_axi.r.data, last=m_axi.r.last, valid=m_axi.r.valid)
     # Free places beyond those of one burst, in two's complement, so that one bit tells whether any burst fits.
-    slack, freed = bits(log2(params.buffer_beats) + 1), flag()
+    slack, asks, freed = bits(log2(params.buffer_beats) + 1), flag(), flag()
 
     planner = plan(clk, rst, s_axis_command, spans, fixed(False), params, params.burst_beats)
     request = address_burst(m_axi.ar, spans.beat, spans.len, params)
+    room = credit(clk, rst, asks, spans.len, freed, slack, params.buffer_beats - params.burst_beats)
     in_flight = fifo.fifo(clk, rst, noted, notes, params.bursts)
     buffer = fifo.fifo(clk, rst, landing, landed, params.buffer_beats)
     marker = _mark(clk, rst, notes, landed, pieces, params.lanes)
@@ -54,20 +55,15 @@ def dma_read(clk: Wire, rst: Wire, s_axis_command: Channel, m_axi: Axi, m_axis: 
         m_axi.ar.valid.next = spans.valid and noted.ready and not spans.empty and not slack[len(slack) - 1]
         spans.ready.next = noted.ready and (spans.empty or (m_axi.ar.ready and not slack[len(slack) - 1]))
         noted.valid.next = spans.valid and spans.ready
+        asks.next = m_axi.ar.valid and m_axi.ar.ready
         m_axi.r.ready.next = not rst
         landing.failed.next = m_axi.r.resp[1]
 
     @always(clk.posedge)
-    def reserve() -> None:
+    def release() -> None:
         freed.next = landed.valid and landed.ready
-        if m_axi.ar.valid and m_axi.ar.ready:
-            slack.next = slack + freed - spans.len - 1
-        elif freed:
-            slack.next = slack + 1
-        if rst:
-            slack.next = params.buffer_beats - params.burst_beats
 
-    return planner, request, in_flight, buffer, marker, packer, issue, reserve
+    return planner, request, room, in_flight, buffer, marker, packer, issue, release
 
 
 @module

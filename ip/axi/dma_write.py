@@ -1,5 +1,6 @@
 from myhdl import always, always_comb
 
+from bitflume.ip.axi.arbiter.wiring import view
 from bitflume.ip.axi.bus import Axi
 from bitflume.ip.axi.dma_deal import FAULT_BITS, deal, share_channel
 from bitflume.ip.axi.dma_plan import address_burst, command_channel, log2, plan, span_channel
@@ -41,8 +42,7 @@ def dma_write(
     gathered = clone(m_axi.w)
     closed = Channel(beat=len(spans.beat), len=index_width(params.burst_beats))
     sent = Channel(answered=bool, finishes=bool, fault=FAULT_BITS)
-    bursts, awaited = clone(closed), clone(sent)
-    vars(bursts).update(valid=m_axi.aw.valid, ready=m_axi.aw.ready)
+    bursts, awaited = view(clone(closed), valid=m_axi.aw.valid, ready=m_axi.aw.ready), clone(sent)
 
     planner = plan(clk, rst, s_axis_command, spans, cancel, params, 1)
     dealer = deal(clk, rst, spans, cancel, s_axis, shares, params)
