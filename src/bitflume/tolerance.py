@@ -49,7 +49,7 @@ def error_bound(
         growth = _up(tree + _up(chain * _up(1 + tree)))
         underflows = _up(terms * _up(1 + growth))
     bound = _up(_up(growth * size) + np.ceil(underflows / 2) * float(limits.smallest_subnormal))
-    return np.where(_up(size + bound) <= float(limits.max), np.where(count == 0, 0, bound), np.inf)
+    return np.where(_up(size + bound) <= float(limits.max), np.where(count == 0, 0, bound), np.inf)[()]
 
 
 @np.errstate(all="ignore")
@@ -125,7 +125,12 @@ def _stride(dtype: str, order: str, lanes: int) -> int:
 def _rows(a: Any, x: ArrayLike) -> Any:
     if np.ndim(a) not in (1, 2) or np.shape(x) != np.shape(a)[-1:]:
         raise InputError(f"shapes {np.shape(a)} and {np.shape(x)} have no product")
-    return scipy.sparse.csr_array(a if np.ndim(a) == 2 else np.reshape(a, (1, -1)))
+    if scipy.sparse.issparse(a):
+        return scipy.sparse.csr_array(a if a.ndim == 2 else a.reshape(1, -1))
+    dense = np.atleast_2d(a)
+    height, width = dense.shape  # its zeros are stored too, since 0 × inf is NaN
+    entries = dense.ravel(), np.tile(np.arange(width), height), np.arange(height + 1) * width
+    return scipy.sparse.csr_array(entries, dense.shape)
 
 
 def _verdict(actual: Any, expected: Any, bound: Any) -> str:

@@ -1,5 +1,7 @@
 """Data that tells the orders apart, for the tests of the dot product's hardware, model and bounds."""
 
+from fractions import Fraction
+
 import numpy as np
 from hypothesis import strategies as st
 from numpy.typing import NDArray
@@ -11,7 +13,7 @@ from bitflume.verif.kit.floats import float_bits, float_vectors
 type Pair = tuple[NDArray[np.floating], NDArray[np.floating]]
 
 
-def ill_conditioned(fmt: Format, length: int, bits: int, generator: np.random.Generator) -> Pair:
+def ill_conditioned(fmt: Format, length: int, bits: float, generator: np.random.Generator) -> Pair:
     """Vectors whose product is about 1, and whose terms reach about 2^bits.
 
     The first half is random. Each later term takes the exact sum so far to a smaller random value.
@@ -19,10 +21,10 @@ def ill_conditioned(fmt: Format, length: int, bits: int, generator: np.random.Ge
     half = length // 2
     scales = np.concatenate([generator.uniform(0, bits, half), np.linspace(bits, 0, length - half)])
     x, y = ((generator.standard_normal(length) * 2 ** (scales / 2)).astype(fmt.dtype) for _ in "xy")
-    so_far = partial(x[:half], y[:half], fmt)
+    so_far = partial(x[:half], y[:half], fmt).value
     for index in range(half, length):
-        y[index] = (generator.standard_normal() * 2 ** scales[index] - float(so_far.value)) / float(x[index])
-        so_far += partial(x[index : index + 1], y[index : index + 1], fmt)
+        y[index] = (generator.standard_normal() * 2 ** scales[index] - float(so_far)) / float(x[index])
+        so_far += Fraction(float(x[index])) * Fraction(float(y[index]))
     shuffle = generator.permutation(length)
     return x[shuffle], y[shuffle]
 

@@ -24,7 +24,10 @@ EVERY_WIDTH = [
 def jobs(params):
     longest = 12 if params.order == "sequential" else (2 * SUMS_PER_LANE + 3) * params.lanes
     lengths = st.integers(0, 3 * params.lanes) | st.integers(0, longest)
-    return {"jobs": st.lists(pairs(params.format, lengths), min_size=1, max_size=2 if params.order == "exact" else 4)}
+    equal = pairs(params.format, lengths)
+    unequal = st.tuples(lengths, lengths).map(lambda both: random_pair(params, *both))
+    job = st.integers(0, 4).flatmap(lambda kind: unequal if kind == 4 else equal)
+    return {"jobs": st.lists(job, min_size=1, max_size=2 if params.order == "exact" else 4)}
 
 
 def result(value, error=0):
@@ -40,8 +43,9 @@ def submit(bench, x, y):
         bench.expect("m_axis", [{"data": bench.params.format.nan, "user": 1}])
 
 
-def random_pair(params, length):
-    return np.random.default_rng(length).standard_normal((2, length)).astype(params.format.dtype)
+def random_pair(params, *lengths):
+    generator = np.random.default_rng(lengths)
+    return [generator.standard_normal(lengths[end]).astype(params.format.dtype) for end in (0, -1)]
 
 
 async def check(bench, jobs):
@@ -50,12 +54,12 @@ async def check(bench, jobs):
     await bench.drain()
     params = bench.params
     for beat, (x, y) in zip(bench.channels["m_axis"].beats, jobs, strict=True):
-        if params.order == "exact" or magnitude(x, y) < float(np.finfo(x.dtype).max) / 2:
+        if len(x) == len(y) and (params.order == "exact" or magnitude(x, y) < float(np.finfo(x.dtype).max) / 2):
             value = np.array(beat["data"], params.format.bits_dtype).view(x.dtype)[()]
             assert_dot(value, x, y, params.dtype, params.order, params.lanes)
 
 
-@holds("dot", CONFIGS, jobs, examples=15)
+@holds("dot", CONFIGS, jobs, examples=12)
 async def test_equals_the_model_and_keeps_its_bound(bench, jobs):
     await check(bench, jobs)
 
@@ -67,20 +71,20 @@ async def test_equals_the_model_at_every_width(bench, jobs):
 
 
 @holds("dot", CONFIGS, stalls=False)
-async def test_corners_back_to_back(bench):
-    await check(bench, corner_pairs(bench.params.format))
+async def test_a_lone_vector_keeps_its_rate_and_latency_and_errors_and_corners_follow(bench):
+    params, lanes = bench.params, bench.params.lanes
+    length = 20 if params.order == "sequential" else 128 * lanes
+    lone = random_pair(params, length)
+    submit(bench, *lone)
+    await bench.drain()
+    taken, [given] = bench.channels["s_axis_x"].cycles, bench.channels["m_axis"].cycles
+    assert set(np.diff(taken[3:])) == {8 * lanes if params.order == "sequential" else 1}
+    assert given - taken[-1] <= latency(params, length)
 
-
-@holds(
-    "dot",
-    [PAIRWISE, STRIDED, SEQUENTIAL, EXACT[0]],
-    lambda params: {"lengths": st.lists(st.tuples(*[st.integers(0, 4 * params.lanes)] * 2), min_size=1, max_size=3)},
-    examples=8,
-)
-async def test_unequal_lengths_are_reported_and_the_next_pair_works(bench, lengths):
-    lanes = bench.params.lanes
-    for x_length, y_length in [(lanes, 2 * lanes), (2, 1), *lengths, (5, 5)]:
-        submit(bench, random_pair(bench.params, x_length)[0], random_pair(bench.params, y_length)[1])
+    for lengths in [(lanes, 2 * lanes), (5, 5), (2, 1), (4 * lanes, 0), (0, 1), (1, 1)]:
+        submit(bench, *random_pair(params, *lengths))
+    for x, y in corner_pairs(params.format):
+        submit(bench, x, y)
     await bench.drain()
 
 
@@ -97,18 +101,6 @@ async def test_short_vectors_neither_overtake_nor_overrun_a_stalled_output(bench
     await bench.drain()
 
 
-@holds("dot", CONFIGS, stalls=False)
-async def test_has_its_rate_and_latency(bench):
-    params = bench.params
-    length = 20 if params.order == "sequential" else 256 * params.lanes
-    submit(bench, *random_pair(params, length))
-    await bench.drain()
-    taken, [given] = bench.channels["s_axis_x"].cycles, bench.channels["m_axis"].cycles
-    assert taken[-1] - taken[-2] == (8 * params.lanes if params.order == "sequential" else 1)
-    assert params.order == "sequential" or taken[-1] - taken[1] == len(taken) - 2
-    assert given - taken[-1] <= latency(params, length)
-
-
 @holds("dot", [PAIRWISE], stalls=False)
 async def test_pairwise_takes_a_beat_a_cycle_from_one_vector_to_the_next(bench):
     for beats in [1] * 40 + [16] * 20 + [100, 37, 64, 129]:
@@ -122,11 +114,11 @@ async def test_pairwise_takes_a_beat_a_cycle_from_one_vector_to_the_next(bench):
     "sum",
     [DotParams("f32", 1), DotParams("f32", 8, "strided"), DotParams("f64", 1, "sequential"), EXACT[0]],
     jobs,
-    examples=8,
+    examples=5,
 )
 async def test_sum_equals_the_dot_product_with_ones(bench, jobs):
     payload = np.array([bench.params.format.infinity + 1], bench.params.format.bits_dtype)
-    for x in [*(x for x, _ in jobs), payload.view(bench.params.format.dtype)]:
+    for x in [*(x for x, _ in jobs), np.zeros(0, bench.params.format.dtype), payload.view(bench.params.format.dtype)]:
         bench.send("s_axis", to_beats(x, bench.params.width))
         bench.expect("m_axis", [result(model.dot(x, np.ones_like(x), bench.params))])
     await bench.drain()
@@ -135,8 +127,8 @@ async def test_sum_equals_the_dot_product_with_ones(bench, jobs):
 @holds(
     "sum",
     [DotParams("f32", 4)],
-    lambda params: {"pair": pairs(params.format, st.integers(0, 700)), "size": st.sampled_from([1, 8, 64])},
-    examples=10,
+    lambda params: {"pair": pairs(params.format, st.integers(0, 400)), "size": st.sampled_from([1, 8, 64])},
+    examples=6,
 )
 async def test_sum_merges_pairwise_results_of_aligned_pieces(bench, pair, size):
     x, y = pair

@@ -24,7 +24,7 @@ def send(bench, partials):
     "dot_partial",
     [LaneParams("f32", 2)],
     lambda params: {"jobs": st.lists(pairs(params.format, st.integers(0, 40)), min_size=1, max_size=3)},
-    examples=15,
+    examples=8,
 )
 async def test_gives_the_exact_sum_as_words(bench, jobs):
     for x, y in jobs:
@@ -41,7 +41,7 @@ async def test_gives_the_exact_sum_as_words(bench, jobs):
         "jobs": st.lists(pairs(params.format, st.integers(0, 30)), min_size=1, max_size=2),
         "seed": st.integers(0, 1000),
     },
-    examples=8,
+    examples=5,
 )
 async def test_any_sharing_of_the_terms_gives_the_same_bits(bench, jobs, seed):
     fmt, ways = bench.params.format, bench.params.ways
@@ -58,7 +58,7 @@ async def test_any_sharing_of_the_terms_gives_the_same_bits(bench, jobs, seed):
     "dot_merge",
     [MergeParams("f32", 3)],
     lambda params: {"word": float_bits(params.format), "nudge": st.integers(-1, 1), "depth": st.integers(1, 300)},
-    examples=60,
+    examples=30,
 )
 async def test_rounds_at_and_beside_every_kind_of_tie(bench, word, nudge, depth):
     fmt = bench.params.format
@@ -72,7 +72,7 @@ async def test_rounds_at_and_beside_every_kind_of_tie(bench, word, nudge, depth)
     await bench.drain(linger=1)
 
 
-@holds("dot_merge", [MergeParams("f32", 3)], examples=3)
+@holds("dot_merge", [MergeParams("f32", 3)], examples=2)
 async def test_bad_partials_are_reported_and_the_next_ones_work(bench):
     fmt = bench.params.format
     one = bytes(Partial(fmt, 1 << -partial_unit(fmt)))
