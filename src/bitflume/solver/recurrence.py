@@ -1,4 +1,4 @@
-"""The PCG recurrence. The device does all matrix and vector arithmetic; the host launches it and divides two scalars."""
+"""The PCG recurrence. The device does the matrix and vector arithmetic; the host launches it and divides scalars."""
 
 from collections.abc import Iterator
 

@@ -1,0 +1,95 @@
+"""Density and speed of the packed SpMV unit beside its peers, counted on RTL; and the packer's speed on this host."""
+
+import argparse
+import csv
+import time
+import tracemalloc
+from pathlib import Path
+
+import numpy as np
+from scipy import sparse
+from scipy.stats import gmean
+from tabulate import tabulate
+
+from bitflume import Device, load_matrix
+from bitflume.packer import pack
+from bitflume.spec.spmv import SpmvParams
+from bitflume.spec.stream import BEAT_BYTES
+
+COLLECTION = Path(__file__).resolve().parents[2] / "shared" / "matrices"
+DTYPES = ("f32", "f64")
+HEADERS = ["", *(f"{dtype} {figure}" for dtype in DTYPES for figure in ("a beat", "a stream cycle", "a cycle"))]
+# f32 non-zeros a beat on (the spd set, all 26), derived from each design's published scheduling rules.
+PEERS = {
+    "Serpens": (7.06, 4.83),
+    "Cuper": (None, 4.97),
+    "Callipepla": (7.47, 5.44),
+    "HiSpMV": (None, 7.72),
+    "SUSpMV": (11.97, 11.73),
+}
+
+
+def figures(matrix: sparse.csr_array, platform: str, order: str) -> list[float]:
+    row = []
+    for dtype in DTYPES:
+        with Device(platform, dtype) as device:
+            operator = device.matrix(matrix, order)
+            operator @ np.ones(matrix.shape[1])
+        cost = operator.cost
+        assert cost and cost.cycles and cost.stream_cycles
+        row += [matrix.nnz / count for count in (cost.matrix_bytes / BEAT_BYTES, cost.stream_cycles, cost.cycles)]
+    return row
+
+
+def collection(platform: str, order: str) -> None:
+    if not COLLECTION.is_dir():
+        print(f"Skipping the real matrices: they are not in {COLLECTION}")
+        return
+    with (COLLECTION / "index.tsv").open() as index:
+        sets = {row["name"]: row["set"] for row in csv.DictReader(index, delimiter="\t")}
+    rows = {name: figures(load_matrix(str(COLLECTION / f"{name}.mtx.gz")), platform, order) for name in sets}
+    spd, everything = gmean([rows[name] for name in sets if sets[name] == "spd"]), gmean(list(rows.values()))
+    rows |= {"spd, geometric mean": spd, "all, geometric mean": everything}
+    print(tabulate([[name, *row] for name, row in rows.items()], HEADERS, floatfmt=".2f"), end="\n\n")
+    peers = [[name, *densities] for name, densities in (PEERS | {"bitflume": (spd[0], everything[0])}).items()]
+    print(tabulate(peers, ["f32 non-zeros a beat", "spd", "all"], floatfmt=".2f"), end="\n\n")
+
+
+def generated() -> dict[str, sparse.csr_array]:
+    generator = np.random.default_rng(0)
+    size, count = 200_000, 2_000_000
+    ends = (generator.permutation(size)[(size * generator.random(count) ** 3).astype(int)] for _ in range(2))
+    return {name: load_matrix(name) for name in ("cube:16", "mesh:16", "mesh:35")} | {
+        "power law, 200k rows": sparse.csr_array((np.ones(count), tuple(ends)), (size, size)),
+        "tridiagonal, 500k rows": sparse.diags_array([1.0, 4.0, 1.0], offsets=[-1, 0, 1], shape=(500_000,) * 2).tocsr(),
+    }
+
+
+def packing(matrix: sparse.csr_array, order: str) -> list[float]:
+    """Millions of non-zeros a second, and peak bytes for each."""
+    started = time.process_time()
+    pack(matrix, SpmvParams(), order)
+    rate = matrix.nnz / (time.process_time() - started) / 1e6
+    tracemalloc.start()
+    pack(matrix, SpmvParams(), order)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return [rate, peak / matrix.nnz]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--platform", default="ideal")
+    parser.add_argument("--order", default="free")
+    arguments = parser.parse_args()
+    print(f"Non-zeros, on {arguments.platform}, in {arguments.order} order; a cycle is from start to done\n")
+    collection(arguments.platform, arguments.order)
+    rows = [
+        [name, *figures(matrix, arguments.platform, arguments.order), *packing(matrix, arguments.order)]
+        for name, matrix in generated().items()
+    ]
+    print(tabulate(rows, [*HEADERS, "packed M/s", "peak B/nnz"], floatfmt=".2f"))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,110 @@
+"""Products through `Device`, on the exported kernel."""
+
+import numpy as np
+import pytest
+from scipy import sparse
+from scipy.sparse.linalg import eigsh
+from scipy.stats import gmean
+
+from bitflume import Device, InputError, load_matrix
+from bitflume.platforms import list_cards
+from bitflume.spec.spmv import LAYOUTS, ORDERS
+from bitflume.tolerance import assert_product
+from bitflume.verif.linalg.matrices import FAULT_CASES
+
+
+def on_both(matrix, x, platform="ideal", dtype="f64", **options):
+    """The product on RTL and its cost, once the model has given the same bits."""
+    with Device(platform, dtype) as rtl, Device(platform, dtype, "model") as model:
+        operator, twin = rtl.matrix(matrix, **options), model.matrix(matrix, **options)
+        y = operator @ x
+        assert y.tobytes() == (twin @ x).tobytes()
+        assert operator.cost.matrix_bytes == twin.cost.matrix_bytes
+        return y, operator.cost
+
+
+@pytest.mark.parametrize(
+    ("dtype", "spd_density", "spd_rate", "all_density"), [("f32", 16, 11, 10), ("f64", 10, 7, 6)], ids=["f32", "f64"]
+)
+def test_real_matrices_are_right_dense_and_fast(collection, dtype, spd_density, spd_rate, all_density):
+    figures, is_spd = [], []
+    for matrix, row in collection.values():
+        x = np.random.default_rng(0).standard_normal(matrix.shape[1])
+        y, cost = on_both(matrix, x, dtype=dtype)
+        assert_product(y, matrix, x, dtype)
+        figures.append(matrix.nnz / np.array([cost.matrix_bytes / 64, cost.stream_cycles, cost.cycles]))
+        is_spd.append(row["set"] == "spd")
+        y, _ = on_both(matrix, x, dtype=dtype, order="sequential")
+        assert y.tobytes() == (matrix.astype(y.dtype) @ x.astype(y.dtype)).tobytes(), row["name"]
+    for chosen, least in ((np.array(figures)[is_spd], spd_density), (figures, all_density)):
+        density, streaming, _ = gmean(chosen)
+        assert density >= least
+        assert streaming >= 0.9 * density
+    assert gmean(np.array(figures)[is_spd])[2] >= spd_rate
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_awkward_shapes_one_after_another_under_stalls(layout):
+    with Device() as device:
+        device.backend.simulator.inject_stalls(0.4)
+        for matrix, x in FAULT_CASES.values():
+            assert_product(device.matrix(matrix, layout=layout) @ x, matrix, x)
+
+
+@pytest.mark.parametrize("platform", list_cards())
+def test_every_platform_gives_the_models_bits(platform):
+    matrix = load_matrix("mesh:4")
+    on_both(matrix, np.random.default_rng(0).standard_normal(matrix.shape[1]), platform)
+
+
+@pytest.mark.parametrize("order", ORDERS)
+def test_a_scattered_matrix_larger_than_the_window(order):
+    generator = np.random.default_rng(0)
+    half = sparse.random_array((70_000, 70_000), density=2e-6, rng=generator)
+    matrix = sparse.csr_array(half + half.T + sparse.eye_array(70_000))
+    x = generator.standard_normal(70_000)
+    y, _ = on_both(matrix, x, "u55c", order=order, renumber=False)
+    assert_product(y, matrix, x)
+
+
+def rate(source):
+    matrix = load_matrix(source)
+    return matrix.nnz / on_both(matrix, np.ones(matrix.shape[1]))[1].cycles
+
+
+def test_rate_on_a_cube():
+    assert rate("cube:16") >= 10
+
+
+@pytest.mark.long
+def test_a_mesh_of_four_windows_keeps_most_of_that_rate():
+    assert rate("mesh:35") >= 0.7 * rate("cube:16")
+
+
+def test_the_operator_works_with_scipy_and_keeps_its_own_copy():
+    matrix = sparse.csr_array(np.random.default_rng(0).integers(-9, 9, (7, 5)).astype(float))
+    dense = matrix.toarray()
+    with Device(backend="model") as device:
+        operator = device.matrix(matrix)
+        matrix.data[:] = 0
+        np.testing.assert_array_equal(operator @ np.eye(5), dense)
+        np.testing.assert_array_equal(operator.T @ np.arange(7), dense.T @ np.arange(7))
+        np.testing.assert_array_equal((operator @ device.vector(np.ones(5))).numpy(), dense.sum(axis=1))
+        largest = eigsh(device.matrix(dense.T @ dense), 1, v0=np.ones(5))[0]
+        np.testing.assert_allclose(largest, np.linalg.norm(dense, 2) ** 2)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda device: device.matrix(np.eye(2) * 1j), "complex"),
+        (lambda device: device.matrix(np.eye(2) * 1e39), "overflows float32"),
+        (lambda device: device.matrix(np.eye(2)) @ np.ones(3), "3.* 2"),
+        (lambda device: device.matrix(np.eye(2)) @ np.array([1, 1e39]), "overflows float32"),
+        (lambda device: device.matrix(np.eye(2), order="fre"), "did you mean 'free'"),
+        (lambda device: (device.close(), device.matrix(np.eye(2))), "closed"),
+    ],
+)
+def test_bad_input_is_named(call, message):
+    with pytest.raises(InputError, match=message):
+        call(Device(dtype="f32", backend="model"))
