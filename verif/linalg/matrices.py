@@ -50,7 +50,7 @@ def _fault_cases() -> dict[str, Product]:
 
     def case(pattern: NDArray[np.number] | NDArray[np.bool_], symmetric: bool = False) -> Product:
         dense = generator.standard_normal(pattern.shape) * pattern
-        return csr_array(dense + dense.T if symmetric else dense), generator.standard_normal(pattern.shape[1])
+        return csr_array(dense + dense.T if symmetric else dense), generator.standard_normal((pattern.shape[1],))
 
     first = np.arange(56) == 0
     gaps = np.ones((9, 9)) * np.array([0, 0, 1, 1, 0, 0, 1, 0, 0])[:, None]

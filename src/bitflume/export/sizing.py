@@ -235,7 +235,7 @@ class Sizer:
 
         return Term(low, high, write)
 
-    def comparison(self, kind: type, left: Term, right: Term) -> Term:
+    def comparison(self, kind: type[ast.cmpop], left: Term, right: Term) -> Term:
         if kind in _MONOTONIC and len(outcomes := set(_corners(kind, left, right))) == 1:
             return _constant(int(outcomes.pop()), 1)
         both = left._replace(low=min(left.low, right.low), high=max(left.high, right.high))

@@ -56,7 +56,7 @@ def spread_entries(
 def _shares(rows: Indices, columns: Indices, mirror: bool, params: SpmvParams) -> NDArray[np.int64]:
     """How many stand-ins each position gets as a row and as a column; zero for most."""
     lengths = np.array([np.bincount(positions, minlength=params.window) for positions in (rows, columns)])
-    usual = len(rows) // max(1, np.count_nonzero(lengths[0]))
+    usual = len(rows) // max(1, int(np.count_nonzero(lengths[0])))
     if mirror:
         lengths[:] = lengths.max(axis=0)
     else:

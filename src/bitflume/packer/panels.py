@@ -19,7 +19,7 @@ class Entries(NamedTuple):
     values: NDArray[np.unsignedinteger]  # bit patterns
 
     def where(self, chosen: NDArray[np.bool_] | NDArray[np.intp]) -> Self:
-        return type(self)(*(array[chosen] for array in self))
+        return type(self)(self.rows[chosen], self.columns[chosen], self.values[chosen])
 
 
 class Panels:

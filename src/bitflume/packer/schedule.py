@@ -63,7 +63,8 @@ def schedule(
         )
 
     time, left = now, count
-    starts, used = [], []
+    starts: list[int] = []
+    used = []
     for tile in np.flatnonzero(sizes >= _TILE_BEATS * narrow.size):
         entries = by_tile[ends[tile] - sizes[tile] : ends[tile]]
         time += bool(starts)
@@ -71,7 +72,7 @@ def schedule(
         used.append(tile)
         # A tile ends once wide beats, which draw on all that is left, would be fuller than its own.
         time = deal(entries, narrow.size, params.wide.size if left > len(entries) else 0, time)
-        left -= np.count_nonzero(beat[entries] >= 0)
+        left -= int(np.count_nonzero(beat[entries] >= 0))
     first_wide = time - now
     time = deal(np.flatnonzero(beat < 0).astype(np.int32), params.wide.size, 0, time)
 
@@ -133,9 +134,9 @@ def _queue(
     order, keys, tails = np.empty(count, np.int32), np.empty(count, np.int32), bounds.copy()
     for index in by_due:
         row, column = rows[admitted[index]], columns[admitted[index]]
-        queue = (row & banks - 1) * banks + (column & banks - 1)
-        order[tails[queue]], keys[tails[queue]] = admitted[index], due[index]
-        tails[queue] += 1
+        pair = (row & banks - 1) * banks + (column & banks - 1)
+        order[tails[pair]], keys[tails[pair]] = admitted[index], due[index]
+        tails[pair] += 1
         row_total[row] = column_total[column] = row_seen[row] = column_seen[column] = 0
     return order, keys, bounds
 
@@ -176,7 +177,8 @@ def _deal(
                 fullest[place], fullest[place - 1] = fullest[place - 1], fullest[place]
                 place -= 1
         filled = taken_columns = 0
-        for row_bank in fullest:
+        for rank in range(banks):
+            row_bank = int(fullest[rank])
             if filled == slots or not row_load[row_bank]:
                 break
             best, best_bank, best_score = -1, 0, 1 << 60
