@@ -1,8 +1,12 @@
 """A kernel with one of everything that the shell offers, and next to no core."""
 
+from typing import Any
+
 from myhdl import always, always_comb
 
 from bitflume.ip.hdl import Channel, Parts, Wire, bits, connect, flag, module
+from bitflume.runtime import Kernel, View
+from bitflume.sim import Buffer, Simulator
 from bitflume.spec.kernel import KernelSpec, Reader, Writer
 from bitflume.spec.registers import Register
 
@@ -16,7 +20,7 @@ PROBE = KernelSpec(
     ),
     writers=(
         Writer("copy", port=1, element_bytes=8, flags_errors=True),
-        Writer("scattered", port=3, element_bytes=8, addressing="strided"),
+        Writer("scattered", port=2, element_bytes=8, addressing="strided"),
     ),
     scalars=(Register("lookups", 8), Register("first_beat"), Register("beats"), Register("spoil", 1)),
     results=(Register("total", 64),),
@@ -81,3 +85,21 @@ def probe(
             summing.next = False
 
     return wires, offer, count
+
+
+def idle_arguments(buffer: Buffer) -> dict[str, Any]:
+    """Those of a job that moves nothing."""
+    return {each.name: View(buffer, 0) for each in PROBE.transfers} | {each.name: 0 for each in PROBE.scalars}
+
+
+def copy_rate(card: str, nbytes: int, unaligned: bool) -> tuple[float, float]:
+    """GB/s of a copy between two channels: read, from start to the last beat, and written, from start to done."""
+    reader, writer = (PROBE.readers[1], PROBE.writers[1]) if unaligned else (PROBE.readers[0], PROBE.writers[0])
+    with Simulator(card) as device:
+        arguments = idle_arguments(device.allocate(64))
+        for transfer, offset in ((reader, 3 * unaligned), (writer, 5 * unaligned)):
+            buffer = device.allocate(nbytes + 64, device.card.channel_near(transfer.port))
+            arguments[transfer.name] = View(buffer, nbytes // transfer.element_bytes, offset)
+        counters = Kernel(device, PROBE).run(**arguments).counters
+        peak = nbytes * device.card.kernel_mhz / 1000
+        return peak / (counters.reads[reader.port].last_cycle or 1), peak / counters.cycles

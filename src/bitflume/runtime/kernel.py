@@ -126,7 +126,10 @@ class Kernel:
 def _command(transfer: Transfer, view: View) -> dict[str, int]:
     """The values for a transfer's registers, once the view is known to suit it and to lie within its buffer."""
     buffer, size = view.buffer, transfer.element_bytes
-    count, offset, stride, rows, pitch = map(operator.index, view[1:])
+    try:
+        count, offset, stride, rows, pitch = map(operator.index, view[1:])
+    except TypeError:
+        raise InputError(f"{transfer.name}'s view must hold whole numbers, not {view[1:]}") from None
     fields = {"count": count, "stride": stride, "rows": rows, "pitch": pitch}
     for field, plain in _PLAIN_SHAPE.items():
         if fields[field] != plain and field not in transfer.registers:

@@ -1,12 +1,18 @@
 """A CSR matrix in a device's memory, and its products."""
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from bitflume.runtime.kernel import Kernel, View
 from bitflume.sim import Buffer, Counters, Simulator
 from bitflume.spec.errors import DeviceError, InputError
 from bitflume.spec.spmv_csr import INDEX_DTYPE, MAX_INDEX, CsrError, CsrParams
+
+
+def _narrow(indices: NDArray[np.integer]) -> NDArray[np.integer]:
+    """An index too large for 32 bits stays out of range, for the unit to report."""
+    return np.clip(indices, -1, MAX_INDEX).astype(INDEX_DTYPE)
 
 
 class CsrMatrix:
@@ -20,8 +26,8 @@ class CsrMatrix:
         self.kernel, self.shape = kernel, matrix.shape
         arrays = {
             "values": np.asarray(matrix.data, params.format.dtype),
-            "col_ind": np.asarray(matrix.indices, INDEX_DTYPE),
-            "row_ptr": np.asarray(matrix.indptr, INDEX_DTYPE),
+            "col_ind": _narrow(matrix.indices),
+            "row_ptr": _narrow(matrix.indptr),
         }
         ports = {reader.name: reader.port for reader in kernel.spec.readers}
         places = {name: (array.nbytes, device.card.channel_near(ports[name])) for name, array in arrays.items()}
