@@ -61,7 +61,10 @@ def pipeline(
     and all outputs are due. What depends on no vector is computed once for all lanes.
     """
     enables = [enable, *(flag() for _ in range(graph.latency))]
-    parts = [connect(valid, enables[-1]), valid_chain(clk, rst, enable, enables[1:]) if graph.latency else []]
+    parts: list[Parts] = [
+        connect(valid, enables[-1]),
+        valid_chain(clk, rst, enable, enables[1:]) if graph.latency else [],
+    ]
     taps: list[dict[int, list[Wire]]] = []  # for each step, its value in each cycle that needs it
     for place, (step, needed) in enumerate(zip(graph.steps, _needed(graph), strict=True)):
         node, cycle = step.node, graph.ready[place]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bitflume.spec.fp import FORMATS, FloatParams, Format
-from bitflume.spec.graph import Graph, constant, scalar, vector
+from bitflume.spec.graph import Graph, apply, constant, scalar, vector
 from bitflume.spec.params import param
 
 
@@ -24,8 +24,9 @@ def uniform(fmt: Format) -> Graph:
 
 
 def mixed(_: Format) -> Graph:
+    """Ports of three widths, and a flag that waits in a delay line."""
     x, y = vector("x", FORMATS["f32"]), vector("y", FORMATS["f64"])
-    return Graph.of([x, y], square=x * x, sum=y + y)
+    return Graph.of([x, y], square=x * x, sum=apply("to_f64", x) + y, positive=y > 0)
 
 
 def generated(fmt: Format, seed: int) -> Graph:

@@ -49,7 +49,7 @@ def vector_landing(
     """A `landing` for vectors. `frame` has the fields of `m_axis` but `data`, and its `keep` has a bit an element."""
     lanes, size = len(frame.keep), len(m_axis.keep) // len(frame.keep)
     landed = copy.copy(m_axis)
-    landed.keep = like(frame.keep)
+    vars(landed)["keep"] = like(frame.keep)
     payload = [data if name == "data" else vars(frame)[name] for name in m_axis.fields]
     queue = landing(clk, rst, room, reserve, arrive, payload, landed, depth)
     kept = [flag() for _ in range(lanes)]

@@ -14,7 +14,7 @@ def spmv_csr(row_ptr: Indices, col_ind: Indices, values: Numbers, x: Numbers, pa
     """y, for arrays that have no `errors`."""
     lengths = np.diff(row_ptr).astype(np.int64)
     with np.errstate(all="ignore"):
-        terms = values * x[col_ind]
+        terms: Numbers = values * x[col_ind]
         if params.order == "free":
             segments = -(-lengths // params.segment)
             sizes = np.full(segments.sum(), params.segment)

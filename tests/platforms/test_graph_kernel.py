@@ -58,11 +58,12 @@ def test_takes_a_beat_a_cycle(device, kernel):
 @pytest.mark.long
 def test_vectors_of_different_widths_on_shared_ports(device):
     graph = mixed(F32)
-    inputs = {"x": np.linspace(0, 1, 203, dtype=np.float32), "y": np.linspace(1, 2, 203)}
+    inputs = {"x": np.linspace(0, 1, 203, dtype=np.float32), "y": np.linspace(-1, 2, 203)}
     buffers = {name: upload(device, values) for name, values in inputs.items()}
-    Kernel(device, graph_kernel("mixed", graph, lanes=2)).run(**buffers, square=buffers["x"], sum=buffers["y"])
-    for result, buffer in zip(evaluate(graph, **inputs).values(), buffers.values(), strict=True):
-        assert buffer.read(result.dtype).tobytes() == result.tobytes()
+    outputs = {"square": buffers["x"], "sum": buffers["y"], "positive": device.allocate(203)}
+    Kernel(device, graph_kernel("mixed", graph, lanes=2)).run(**buffers, **outputs)
+    for name, result in evaluate(graph, **inputs).items():
+        assert outputs[name].read().tobytes() == result.tobytes()
 
 
 def test_lanes_must_suit_the_memory():

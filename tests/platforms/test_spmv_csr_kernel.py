@@ -63,9 +63,11 @@ def test_a_malformed_matrix_is_reported_and_the_next_is_right(product):
     for array, position, value, message in [
         ("indptr", 2, 1, "row_ptr decreases"),
         ("indptr", -1, 21, "do not both have the length"),
-        ("indices", 7, 2**31 - 1, "out of range"),
+        ("indices", 7, 5, "out of range"),
+        ("indices", 7, 2**32 + 1, "out of range"),
     ]:
         matrix = csr_array(np.ones((4, 5)))
+        matrix.indices = matrix.indices.astype(np.int64)
         getattr(matrix, array)[position] = value
         with pytest.raises(DeviceError, match=message):
             product.rate(matrix)

@@ -40,6 +40,22 @@ def test_nothing_is_reordered_or_fused():
 
 
 @pytest.mark.parametrize(
+    "formula",
+    [
+        lambda v: -abs(v) / 3,
+        lambda v: 3 / (2 + v),
+        lambda v: v < 1,
+        lambda v: v <= 1,
+        lambda v: v > 1,
+        lambda v: v >= 1,
+    ],
+)
+def test_pythons_operators_mean_what_they_do_in_numpy(formula):
+    values = np.float32([-1, 1, 7])
+    assert evaluate(Graph.of([x], result=formula(x)), x=values)["result"].tobytes() == formula(values).tobytes()
+
+
+@pytest.mark.parametrize(
     ("write", "message"),
     [
         (lambda: x + vector("z", F64), "add takes f32, not f64"),

@@ -25,6 +25,16 @@ def graph_jobs(draw: st.DrawFn, params: Any, unequal: bool = False) -> Job:
     }
 
 
+def job_lists(params: Any) -> dict[str, st.SearchStrategy[list[Job]]]:
+    return {"jobs": st.lists(graph_jobs(params, unequal=True), min_size=2, max_size=3)}
+
+
+async def equals_the_interpreter(bench: Bench, jobs: list[Job]) -> None:
+    for job in jobs:
+        queue_job(bench, job)
+    await bench.drain()
+
+
 def queue_job(bench: Bench, job: Job) -> None:
     """Sends a job's inputs, and expects its results."""
     graph, lanes = bench.params.graph, bench.params.elements

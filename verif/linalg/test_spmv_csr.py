@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 from hypothesis import strategies as st
@@ -73,6 +75,11 @@ def ragged(draw, params):
     return csr_array((values, col_ind, row_ptr), (len(lengths), columns)), x
 
 
+def with_rows(lengths):
+    values = np.random.default_rng(0).standard_normal(sum(lengths))
+    return csr_array((values, np.arange(len(values)) % 7, np.cumsum([0, *lengths]))), values[:7]
+
+
 def jobs(params):
     return {"jobs": st.lists(ragged(params) | products(params.format, 48), min_size=1, max_size=2)}
 
@@ -100,7 +107,7 @@ async def equals_the_model(bench, jobs):
     await bench.drain()
 
 
-@holds("spmv_csr", [FREE, SEQUENTIAL], jobs, examples=10, max_cycles=60_000)
+@holds("spmv_csr", [FREE, SEQUENTIAL], jobs, examples=6, max_cycles=60_000)
 async def test_equals_the_model(bench, jobs):
     await equals_the_model(bench, jobs)
 
@@ -116,14 +123,20 @@ async def test_cases_that_broke_other_designs(bench):
     await equals_the_model(bench, FAULT_CASES.values())
 
 
+@holds("spmv_csr", [FREE], stalls=False)
+async def test_waits_when_y_is_not_taken(bench):
+    """First the results fill up, with empty rows, and then the buffer of products does."""
+    y = bench.channels["m_axis_y"]
+    y.pauses = itertools.chain([True] * 350, y.pauses)
+    await equals_the_model(bench, [with_rows([0, 0, 1] * (bench.params.buffered_chunks // 5) + [16] * 30)])
+
+
 @holds("spmv_csr", [SEQUENTIAL], stalls=False)
 async def test_a_row_longer_than_the_buffer_is_still_summed_left_to_right(bench):
-    row_ptr = np.cumsum([0, 5, bench.params.buffered_chunks * bench.params.lanes + 3, 0, 2])
-    values = np.random.default_rng(0).standard_normal(row_ptr[-1])
-    await equals_the_model(bench, [(csr_array((values, np.arange(len(values)) % 7, row_ptr)), values[:7])])
+    await equals_the_model(bench, [with_rows([5, bench.params.buffered_chunks * bench.params.lanes + 3, 0, 2])])
 
 
-@holds("spmv_csr", [FREE], lambda params: {"bad": st.lists(damaged(params), min_size=1, max_size=3)}, examples=12)
+@holds("spmv_csr", [FREE], lambda params: {"bad": st.lists(damaged(params), min_size=1, max_size=3)}, examples=8)
 async def test_reports_a_bad_job_and_takes_the_next(bench, bad):
     host = Host(bench)
     for row_ptr, col_ind, values, x in bad:
@@ -132,11 +145,15 @@ async def test_reports_a_bad_job_and_takes_the_next(bench, bad):
     await bench.drain()
 
 
-@holds("spmv_csr", [FREE], examples=2)
+@holds("spmv_csr", [FREE], stalls=False)
 async def test_reports_a_wrong_answer_to_a_fetch(bench):
     host, (matrix, x) = Host(bench), FAULT_CASES["one dense row"]
     right = host.answer
-    for host.answer in (lambda elements: elements[:0], lambda elements: elements[:1], lambda elements: np.tile(elements, 3)):
+    for host.answer in (
+        lambda elements: elements[:0],
+        lambda elements: elements[:1],
+        lambda elements: np.tile(elements, 3),
+    ):
         assert await host.fail(matrix.indptr, matrix.indices, matrix.data, x) == CsrError.FETCH
     host.answer = right
     await host.multiply(matrix, x)

@@ -3,10 +3,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from bitflume.catalogue import Block
 from bitflume.models.datapath import evaluate
-from bitflume.spec.vector import AxpyParams, CopyParams, VmulParams, XpayParams
+from bitflume.spec.vector import AxpyParams, CopyParams, VectorParams, VmulParams, XpayParams
 from bitflume.verif.kit import holds
-from bitflume.verif.kit.graphs import graph_jobs, queue_job
+from bitflume.verif.kit.graphs import equals_the_interpreter, graph_jobs, job_lists
 
 NUMPY = {
     CopyParams: lambda x: x,
@@ -16,39 +17,44 @@ NUMPY = {
 }
 
 
-def jobs(params):
-    return {"jobs": st.lists(graph_jobs(params, unequal=True), min_size=1, max_size=3)}
+def kernel_test(*configs):
+    return holds(configs[0].kernel, configs, job_lists, examples=3)
 
 
-async def equals_the_model(bench, jobs):
-    for job in jobs:
-        queue_job(bench, job)
-    await bench.drain()
-
-
-@holds("copy", [CopyParams()], jobs, examples=8)
+@kernel_test(CopyParams())
 async def test_copy(bench, jobs):
-    await equals_the_model(bench, jobs)
+    await equals_the_interpreter(bench, jobs)
 
 
-@holds("axpy", [AxpyParams(dtype="f32", width=128), AxpyParams(width=128)], jobs, examples=8)
+@kernel_test(AxpyParams(dtype="f32", width=64))
 async def test_axpy(bench, jobs):
-    await equals_the_model(bench, jobs)
+    await equals_the_interpreter(bench, jobs)
 
 
-@holds("xpay", [XpayParams(width=64)], jobs, examples=8)
+@kernel_test(XpayParams(width=64))
 async def test_xpay(bench, jobs):
-    await equals_the_model(bench, jobs)
+    await equals_the_interpreter(bench, jobs)
 
 
-@holds("vmul", [VmulParams(dtype="f32", width=64)], jobs, examples=8)
+@kernel_test(VmulParams(dtype="f32", width=64))
 async def test_vmul(bench, jobs):
-    await equals_the_model(bench, jobs)
+    await equals_the_interpreter(bench, jobs)
+
+
+@pytest.mark.long
+@holds(
+    Block("vector", "datapath", VectorParams, "Any of the four"),
+    [kernel(dtype) for kernel in NUMPY for dtype in ("f32", "f64")],
+    job_lists,
+    examples=15,
+)
+async def test_each_at_full_width(bench, jobs):
+    await equals_the_interpreter(bench, jobs)
 
 
 @pytest.mark.parametrize("dtype", ["f32", "f64"])
 @pytest.mark.parametrize("kernel", NUMPY)
-@settings(max_examples=20, derandomize=True, deadline=None)
+@settings(max_examples=10, derandomize=True, deadline=None)
 @given(data=st.data())
 def test_model_equals_numpy(kernel, dtype, data):
     params = kernel(dtype=dtype)

@@ -1,5 +1,7 @@
 """Sums segments left to right at a chunk a cycle, by working on as many at once as the adders have stages."""
 
+from itertools import pairwise
+
 from myhdl import always, always_comb
 
 from bitflume.ip.fp.add import add
@@ -106,8 +108,8 @@ def ring(clk: Wire, rst: Wire, s_axis: Channel, m_axis: Channel, params: CsrPara
     way_out = [delay(clk, early, vars(leaving)[name], 2) for name, early in vars(returning).items()]
     skew = [delay(clk, addresses[lane], addresses[lane + 1], stages) for lane in range(lanes - 1)]
     links = [
-        _link(clk, store, tail, products[lane], live[lane * stages :][:3], addresses[lane], *sums[lane:][:2], params)
-        for lane in range(lanes)
+        _link(clk, store, tail, products[lane], live[lane * stages :][:3], addresses[lane], before, after, params)
+        for lane, (before, after) in enumerate(pairwise(sums))
     ]
     result = [sums[-1], *(vars(leaving)[name] for name in MARKS)]
     results = _results(clk, rst, write, leaving.tag, result, finished, taken, m_axis)

@@ -80,6 +80,24 @@ class Value:
     def __rtruediv__(self, other: float) -> "Value":
         return apply("divide", other, self)
 
+    def __neg__(self) -> "Value":
+        return apply("negate", self)
+
+    def __abs__(self) -> "Value":
+        return apply("abs", self)
+
+    def __lt__(self, other: "Value | float") -> "Value":
+        return apply("less", self, other)
+
+    def __gt__(self, other: "Value | float") -> "Value":
+        return apply("less", other, self)
+
+    def __le__(self, other: "Value | float") -> "Value":
+        return apply("less_equal", self, other)
+
+    def __ge__(self, other: "Value | float") -> "Value":
+        return apply("less_equal", other, self)
+
     def __bool__(self) -> bool:
         raise ParameterError("a symbolic value cannot decide an `if`: it is known only when the hardware runs")
 
