@@ -26,11 +26,11 @@ def spread_entries(
 ) -> None:
     """Adds entries to `stream` in any order, with stand-ins where they save time."""
     params = stream.params
-    row_shares, column_shares = _shares(rows, columns, mirror, params)
-    shares = np.maximum(row_shares, column_shares)
-    if not shares.any():
+    if (found := _shares(rows, columns, mirror, params)) is None:
         stream.entries(rows, columns, values, mirror)
         return
+    row_shares, column_shares = found
+    shares = np.maximum(row_shares, column_shares)
     line = params.lines - spare_lines(params)
     owners = np.arange(params.window, dtype=np.int32).repeat(shares)
     stand_ins = line * params.banks + np.arange(len(owners), dtype=np.int32)
@@ -53,8 +53,8 @@ def spread_entries(
         stream.entries(owners[summed], stand_ins[summed], ones[summed], mirror=False)
 
 
-def _shares(rows: Indices, columns: Indices, mirror: bool, params: SpmvParams) -> NDArray[np.int64]:
-    """How many stand-ins each position gets as a row and as a column; zero for most."""
+def _shares(rows: Indices, columns: Indices, mirror: bool, params: SpmvParams) -> NDArray[np.int64] | None:
+    """How many stand-ins each position gets as a row and as a column; None if they would save no time."""
     lengths = np.array([np.bincount(positions, minlength=params.window) for positions in (rows, columns)])
     usual = len(rows) // max(1, int(np.count_nonzero(lengths[0])))
     if mirror:
@@ -64,13 +64,13 @@ def _shares(rows: Indices, columns: Indices, mirror: bool, params: SpmvParams) -
     longest = int(lengths.max())
     # Below the square root, folding takes longer than sharing saves. A few times the usual length hides in a tile.
     limit = max(math.isqrt(longest), min(4 * usual, len(rows) // (2 * params.narrow.size * params.hazard)), 1)
-    while True:
+    overhead = 2 * _LOOP_CYCLES + len(rows) // (8 * params.narrow.size)
+    while (longest - limit - longest // limit) * params.hazard > overhead:
         shares = np.where(lengths > limit, -(-lengths // limit), 0)
         if shares.max(axis=0).sum() <= spare_lines(params) * params.banks:
-            break
+            return shares
         limit += limit // 4 + 1
-    saved = (longest - limit - shares.max()) * params.hazard
-    return shares * (saved > 2 * _LOOP_CYCLES + len(rows) // (8 * params.narrow.size))
+    return None
 
 
 def _share(positions: Indices, shares: NDArray[np.int64], firsts: Indices) -> Indices:

@@ -7,6 +7,8 @@ from numba import njit
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+_SAMPLE = 100_000  # entries whose distance from the diagonal judges a numbering
+
 
 def banding_order(matrix: csr_array, symmetric: bool) -> NDArray[np.int32] | None:
     """The old index of each new one, or None where the given numbering is about as good."""
@@ -17,9 +19,10 @@ def banding_order(matrix: csr_array, symmetric: bool) -> NDArray[np.int32] | Non
     order = _breadth_first(graph.indptr.astype(np.int64), graph.indices.astype(np.int32), 10 * math.isqrt(size))
     rank = np.empty(size, np.int32)
     rank[order] = np.arange(size)
-    rows = np.arange(size, dtype=np.int32).repeat(np.diff(matrix.indptr))
-    before = np.abs(rows - matrix.indices).sum(dtype=np.int64)
-    after = np.abs(rank[rows] - rank[matrix.indices]).sum(dtype=np.int64)
+    sample = np.arange(0, matrix.nnz, matrix.nnz // _SAMPLE + 1)
+    rows, columns = np.searchsorted(matrix.indptr, sample, "right") - 1, matrix.indices[sample]
+    before = np.abs(rows - columns).sum(dtype=np.int64)
+    after = np.abs(rank[rows] - rank[columns]).sum(dtype=np.int64)
     return order if after < 0.7 * before else None
 
 
@@ -38,7 +41,7 @@ def _breadth_first(starts: NDArray[np.int64], neighbours: NDArray[np.int32], hub
         if seen[seed]:
             continue
         root, end = seed, done
-        for _ in range(3):  # each walk ends far from where it began
+        for _ in range(2):  # the first walk only finds the far node
             seen[order[done:end]] = False
             order[done], seen[root] = root, True
             head, end = done, done + 1

@@ -11,7 +11,7 @@ from bitflume.spec.spmv import SpmvParams
 type Indices = NDArray[np.int32]
 
 _LOOK_AHEAD = 6  # entries tried in each queue
-_TILE_BEATS = 12  # a tile with fewer beats' worth of entries does not repay its header and its ragged end
+_TILE_BEATS = 24  # a tile with fewer beats' worth of entries does not repay its header and its ragged end
 
 
 class Schedule(NamedTuple):

@@ -87,7 +87,8 @@ class Stream:
         lead = min(_FETCH_LEAD, len(loads) - 1)
         beats = np.concatenate([_controls(lead), *self.pieces])
         askers = np.concatenate([np.arange(lead), loads[:, 0] + lead])[: len(loads) - 1]
-        beats[askers] |= _controls(len(askers), fetch_start=loads[1:, 1], fetch_count=loads[1:, 2])
+        _set(beats, CONTROL["fetch_start"], loads[1:, 1], askers)
+        _set(beats, CONTROL["fetch_count"], loads[1:, 2], askers)
         return beats, int(loads[0, 2])
 
     def append_controls(self, beats: Beats) -> None:
@@ -106,9 +107,9 @@ def _controls(count: int, **fields: ArrayLike) -> Beats:
     return beats
 
 
-def _set(beats: Beats, field: Field, values: ArrayLike) -> None:
+def _set(beats: Beats, field: Field, values: ArrayLike, chosen: NDArray[np.int64] | slice = np.s_[:]) -> None:
     """For a field that is still zero and lies within one word."""
-    beats[:, field.start // 64] |= np.asarray(values).astype(np.uint64) << np.uint64(field.start % 64)
+    beats[chosen, field.start // 64] |= np.asarray(values).astype(np.uint64) << np.uint64(field.start % 64)
 
 
 def _fields(slots: Slots, lanes: int) -> list[list[Field]]:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cached_property
 from typing import NamedTuple
 
 from bitflume.spec.fp import FloatParams
@@ -82,29 +83,29 @@ class Slots(NamedTuple):
 class SpmvParams(FloatParams):
     window: int = param(1 << POSITION_BITS, "elements of x and y on chip", powers_of_two(64, 1 << POSITION_BITS))
 
-    @property
+    @cached_property
     def banks(self) -> int:
         """Also the elements in a line: a beat of x or y, which holds one for each bank."""
         return BEAT_BITS // self.format.width
 
-    @property
+    @cached_property
     def lines(self) -> int:
         return self.window // self.banks
 
-    @property
+    @cached_property
     def narrow(self) -> Slots:
         return Slots(6, 64, 10, 11) if self.dtype == "f64" else Slots(10, 32, 9, 10)
 
-    @property
+    @cached_property
     def wide(self) -> Slots:
         return Slots(5 if self.dtype == "f64" else 8, self.format.width, POSITION_BITS, POSITION_BITS)
 
-    @property
+    @cached_property
     def padding(self) -> int:
         """The NaN that marks an empty slot."""
         return (1 << self.format.width) - 1
 
-    @property
+    @cached_property
     def hazard(self) -> int:
         """The least cycles between two uses of one sum: read, operand register, adder, write."""
         return OPERATORS["add"].latency(self.format) + 3

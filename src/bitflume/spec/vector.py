@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar
 
 from bitflume.spec.fp import FloatParams, Format
@@ -38,7 +39,7 @@ class VectorParams(FloatParams):
     width: int = param(BEAT_BITS, "bits of each vector's tdata", powers_of_two(64, 1024))
     kernel: ClassVar[str]
 
-    @property
+    @cached_property
     def graph(self) -> Graph:
         return GRAPHS[self.kernel](self.format)
 
