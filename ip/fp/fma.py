@@ -13,21 +13,24 @@ from bitflume.spec.operators import OPERATORS
 
 @module
 def _term(clk: Wire, enable: Wire, value: Number, term: Number) -> Parts:
-    """Widens a value, and gives it an exponent that ranks it: the leading one goes on top, and zero ranks lowest.
+    """Widens a value, and gives it an exponent that ranks it: zero lowest and infinity highest. Latency 1.
 
-    The leading one must be in one of the top two bits. Latency 1.
+    The leading one must be on top; in a value that is already wide, as a product is, it may be one place short.
     """
     top, room = len(value.significand) - 1, len(term.significand) - len(value.significand)
+    highest = (1 << len(term.exponent) - 1) - 1
 
     @always(clk.posedge)
     def rank() -> None:
         if enable:
-            if value.significand[top]:
-                term.significand.next = value.significand << room
-                term.exponent.next = value.exponent
+            short = bool(room == 0 and not value.significand[top])
+            term.significand.next = value.significand << 1 if short else value.significand << room
+            if value.infinite:
+                term.exponent.next = highest
+            elif value.significand[: top - 1] == 0:
+                term.exponent.next = -1 - highest
             else:
-                term.significand.next = value.significand << room + 1 if room == 0 else 0
-                term.exponent.next = value.exponent - 1 if value.significand[top - 1] else 1 << len(term.exponent) - 1
+                term.exponent.next = value.exponent - short
 
     flags = bypass(clk, [enable], value.flags, term.flags)
     return rank, flags
@@ -35,7 +38,7 @@ def _term(clk: Wire, enable: Wire, value: Number, term: Number) -> Parts:
 
 @module
 def fma(clk: Wire, enable: Wire, a: Wire, b: Wire, c: Wire, result: Wire, fmt: Format) -> Parts:
-    """a × b + c, rounded once. Latency 15 in f32 and 16 in f64, an operation a cycle."""
+    """a × b + c, rounded once. Latency 14 in f32 and 15 in f64, an operation a cycle."""
     enables, chain = stage_enables(clk, enable, OPERATORS["fma"].latency(fmt))
     left, right, addend, late_addend = (number(fmt) for _ in range(4))
     product, product_term, addend_term = (number(fmt, fmt.fraction + 1) for _ in range(3))
@@ -43,10 +46,10 @@ def fma(clk: Wire, enable: Wire, a: Wire, b: Wire, c: Wire, result: Wire, fmt: F
     normal, scale = clone(total), like(total.exponent)
 
     operands = [unpack_normal(clk, enables[:2], *pair, fmt) for pair in ((a, left), (b, right), (c, addend))]
-    multiplier = exact_product(clk, enables[2:-10], left, right, product, fmt)
-    wait = bypass(clk, enables[2:-10], addend.fields, late_addend.fields)
-    terms = [_term(clk, enables[-10], product, product_term), _term(clk, enables[-10], late_addend, addend_term)]
-    adder = unrounded_sum(clk, enables[-9:-5], product_term, addend_term, total, scale)
+    multiplier = exact_product(clk, enables[2:-9], left, right, product, fmt)
+    wait = bypass(clk, enables[2:-9], addend.fields, late_addend.fields)
+    terms = [_term(clk, enables[-9], product, product_term), _term(clk, enables[-9], late_addend, addend_term)]
+    adder = unrounded_sum(clk, enables[-8:-5], product_term, addend_term, total, scale)
     shifter = normalise(clk, enables[-5:-3], total, normal, no_stop(total))
     rounder = round_any_exponent(clk, enables[-3:], normal, result, fmt)
     return chain, operands, multiplier, wait, terms, adder, shifter, rounder

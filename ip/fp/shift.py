@@ -20,10 +20,10 @@ def leading_zeros(clk: Wire, enable: Wire, value: Wire, stop: Wire, count: Wire)
     @always(clk.posedge)
     def search() -> None:
         if enable:
-            if value[width - 1]:
-                count.next = 0
+            occupied = modbv(value | stop)[width:]
+            if occupied[: width - 2] != 0:  # the usual case, which a simulator can then settle at once
+                count.next = not occupied[width - 1]
             else:
-                occupied = modbv(value | stop)[width:]
                 digits = modbv(0)[levels:]
                 for digit in range(levels):
                     in_lower_half = modbv(~occupied & occupied << (1 << digit))[width:]

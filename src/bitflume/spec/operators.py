@@ -57,12 +57,12 @@ def product_latency(fmt: Format) -> int:
 
 
 OPERATORS = {
-    "add": Operator("a + b", (OWN, OWN), OWN, lambda fmt: 7),
-    "subtract": Operator("a − b", (OWN, OWN), OWN, lambda fmt: 7),
+    "add": Operator("a + b", (OWN, OWN), OWN, lambda fmt: 6),
+    "subtract": Operator("a − b", (OWN, OWN), OWN, lambda fmt: 6),
     "multiply": Operator("a × b", (OWN, OWN), OWN, lambda fmt: 5 + product_latency(fmt)),
     "divide": Operator("a ÷ b", (OWN, OWN), OWN, lambda fmt: 9 + fmt.fraction),
     "sqrt": Operator("√a", (OWN,), OWN, lambda fmt: 8 + fmt.fraction),
-    "fma": Operator("a × b + c, rounded once", (OWN, OWN, OWN), OWN, lambda fmt: 12 + product_latency(fmt)),
+    "fma": Operator("a × b + c, rounded once", (OWN, OWN, OWN), OWN, lambda fmt: 11 + product_latency(fmt)),
     "negate": Operator("−a", (OWN,), OWN, lambda fmt: 1),
     "abs": Operator("The magnitude of a", (OWN,), OWN, lambda fmt: 1),
     "less": Operator("a < b", (OWN, OWN), FLAG, lambda fmt: 2),
