@@ -153,10 +153,10 @@ async def test_a_stalled_master_blocks_nobody_and_can_resume(bench, stuck):
     params, (masters, slaves) = bench.params, attach(bench)
     channel, others_done = bench.channels[f"s_axi_0_{stuck}"], []
     hold_back(bench, channel.label, lambda: len(channel.beats) >= 2 and not others_done)
-    for index in range(40):
+    for index in range(70):
         masters.read(0, full_width(params, 4 * index, 1))
         masters.write(0, full_width(params, PAGE_BYTES + 16 * index, 3 if index == 0 else 1))
-    await bench.wait(200)
+    await bench.wait(260)
     assert len(channel.beats) <= 3
     masters.read(1, full_width(params, 0, 30))
     masters.write(1, full_width(params, 2 * PAGE_BYTES, 30))

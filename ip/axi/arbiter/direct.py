@@ -4,7 +4,7 @@ from myhdl import always_comb, block
 
 from bitflume.ip.axi.arbiter.routing import merge, steer
 from bitflume.ip.axi.arbiter.scheduler import Sharing
-from bitflume.ip.axi.arbiter.wiring import branch, view
+from bitflume.ip.axi.arbiter.wiring import branch, handshake_of, view
 from bitflume.ip.axi.arbiter.write_data import write_data
 from bitflume.ip.axi.bus import Axi
 from bitflume.ip.hdl import Channel, Parts, Wire, bits, connect, fixed, flag, index_width, module
@@ -26,13 +26,9 @@ def direct_writes(clk: Wire, rst: Wire, s_axi: list[Axi], m_axi: Axi, sharing: S
     granted = branch(m_axi.aw)
     outward = _requests(clk, rst, [bus.aw for bus in s_axi], granted, owner, sharing, id_bits)
     order = view(Channel(), len=granted.len, owner=owner, refused=fixed(False))
-    both = fork(clk, rst, _handshake(granted), [_handshake(m_axi.aw), _handshake(order)])
+    both = fork(clk, rst, handshake_of(granted), [handshake_of(m_axi.aw), handshake_of(order)])
     data = write_data(clk, rst, order, [bus.w for bus in s_axi], m_axi.w)
     return outward, both, data, _replies(rst, m_axi.b, [bus.b for bus in s_axi], id_bits)
-
-
-def _handshake(channel: Channel) -> Channel:
-    return view(Channel(), valid=channel.valid, ready=channel.ready)
 
 
 @block

@@ -7,7 +7,7 @@ from bitflume.ip.axi.arbiter.reorder_buffer import place_bits, reorder_buffer, w
 from bitflume.ip.axi.arbiter.routing import crossbar, gather
 from bitflume.ip.axi.arbiter.scheduler import Sharing
 from bitflume.ip.axi.arbiter.splitter import pieces, splitter
-from bitflume.ip.axi.arbiter.wiring import branch, view, widths, without
+from bitflume.ip.axi.arbiter.wiring import branch, view, widths, wipe, without
 from bitflume.ip.axi.bus import Axi
 from bitflume.ip.hdl import Channel, Parts, Record, Wire, bits, fixed, flag, index_width, module
 from bitflume.ip.stream.landing import landing, landing_depth
@@ -27,9 +27,11 @@ def buffered_reads(
     granted = [Channel(**placed, owner=index_width(len(s_axi))) for _ in m_axi]
     found = [Record(owners=len(s_axi), place=place_bits(params), word=word_bits(params)) for _ in m_axi]
     room, enters = [flag() if len(m_axi) > 1 else fixed(True) for _ in m_axi], [flag() for _ in m_axi]
+    wiped = Record(active=bool, row=index_width(params.depth // 2))
 
+    wiper = wipe(clk, rst, wiped.active, wiped.row)
     masters = [
-        reader(clk, rst, bus.ar, bus.r, requests[index], targets[index], arrivals[index], params)
+        reader(clk, rst, bus.ar, bus.r, requests[index], targets[index], arrivals[index], wiped, params)
         for index, bus in enumerate(s_axi)
     ]
     outward = crossbar(clk, rst, requests, targets, granted, sharing)
@@ -41,17 +43,25 @@ def buffered_reads(
         homeward = [_deliver(found[0], index, arrival) for index, arrival in enumerate(arrivals)]
     else:
         homeward = return_crossbar(clk, rst, room, enters, found, arrivals)
-    return masters, outward, ports, homeward
+    return wiper, masters, outward, ports, homeward
 
 
 @module
 def reader(
-    clk: Wire, rst: Wire, ar: Channel, r: Channel, request: Channel, port: Wire, arrival: Record, params: ArbiterParams
+    clk: Wire,
+    rst: Wire,
+    ar: Channel,
+    r: Channel,
+    request: Channel,
+    port: Wire,
+    arrival: Record,
+    wiped: Record,
+    params: ArbiterParams,
 ) -> Parts:
     """One master's reads: cut into pieces, each offered once there is room for its data."""
     piece, room = view(without(request, "place"), valid=flag()), flag()
     split = splitter(clk, rst, ar, piece, port, params)
-    buffer = reorder_buffer(clk, rst, piece.len, request.ready, room, request.place, arrival, r, params)
+    buffer = reorder_buffer(clk, rst, piece.len, request.ready, room, request.place, arrival, wiped, r, params)
 
     @always_comb
     def offer() -> None:

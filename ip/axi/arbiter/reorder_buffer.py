@@ -1,6 +1,6 @@
 from myhdl import always, always_comb, block
 
-from bitflume.ip.axi.arbiter.wiring import credit, wipe
+from bitflume.ip.axi.arbiter.wiring import credit
 from bitflume.ip.hdl import Channel, Memory, Parts, Record, Wire, bits, flag, index_width, module
 from bitflume.ip.stream.ram import ram
 from bitflume.spec.arbiter import ArbiterParams
@@ -25,19 +25,19 @@ def reorder_buffer(
     room: Wire,
     place: Wire,
     arrival: Record,
+    wiped: Record,
     r: Channel,
     params: ArbiterParams,
 ) -> Parts:
     """One master's read data: a ring that is reserved in order, filled in any order, and drained in order.
 
     While there is `room`, `reserve` takes `length` + 1 words from `place` on. An arrival never waits. A beat leaves
-    3 cycles after it and all before it have arrived, a beat a cycle.
+    3 cycles after it and all before it have arrived, a beat a cycle. `wiped` clears its marks after reset.
     """
     depth, width, lap = params.depth, params.width, place_bits(params) - 1
     spare, freed = bits(lap + 1), flag()
     space = credit(clk, rst, reserve, length, freed, spare, depth - params.piece_beats)
-    wiping, wiped_row = flag(), bits(lap - 1)
-    wiper = wipe(clk, rst, wiping, wiped_row)
+    wiping, wiped_row = wiped.active, wiped.row
 
     # Even and odd words are marked in separate banks, so that each has two cycles to look up its next mark.
     odd, even_next, odd_next = flag(), bits(lap), bits(lap)
@@ -80,7 +80,7 @@ def reorder_buffer(
             offering.next = False
             freed.next = False
 
-    return space, wiper, even_marks, odd_marks, words, offer, advance
+    return space, even_marks, odd_marks, words, offer, advance
 
 
 @block

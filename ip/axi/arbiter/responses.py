@@ -1,11 +1,11 @@
-from myhdl import always, always_comb
+from myhdl import always, always_comb, modbv
 
-from bitflume.ip.hdl import Channel, Parts, Wire, bits, clone, flag, module
-from bitflume.ip.stream.fifo import fifo
+from bitflume.ip.axi.arbiter.wiring import pack, unpack
+from bitflume.ip.hdl import Channel, Parts, Wire, bits, clone, fixed, flag, module
+from bitflume.ip.stream.ram import ram
 from bitflume.spec.arbiter import Response
 
-OPEN_WRITES = 32
-"""Pieces that one master may have waiting for their response; as many as an HBM port allows."""
+_ROW_BITS = 6
 
 
 @module
@@ -15,30 +15,56 @@ def responses(clk: Wire, rst: Wire, issued: Channel, answers: list[Channel], b: 
     Each port answers its own pieces in order. Every piece `issued` has a place for its answer, so a port never waits.
     """
     oldest, queued = clone(issued), clone(answers)
-    ledger = fifo(clk, rst, issued, oldest, OPEN_WRITES)
-    queues = [fifo(clk, rst, answer, kept, OPEN_WRITES) for answer, kept in zip(answers, queued, strict=True)]
+    ledger = slow_queue(clk, rst, issued, oldest)
+    queues = [slow_queue(clk, rst, answer, kept) for answer, kept in zip(answers, queued, strict=True)]
     valids, readies = [each.valid for each in queued], [each.ready for each in queued]
     codes = [each.resp for each in queued]
-    offering, settles, code = flag(), flag(), bits(2)
+    offering = flag()
 
     @always_comb
     def handshake() -> None:
         b.valid.next = offering and not rst
-        oldest.ready.next = settles
-        code.next = Response.DECERR if oldest.refused else codes[oldest.port]
+        oldest.ready.next = oldest.valid and (oldest.refused or valids[oldest.port]) and not offering
         for port in range(len(readies)):
-            readies[port].next = settles and not oldest.refused and (len(readies) == 1 or oldest.port == port)
+            readies[port].next = oldest.ready and not oldest.refused and (len(readies) == 1 or oldest.port == port)
 
     @always(clk.posedge)
     def settle() -> None:
-        answered = oldest.valid and (oldest.refused or valids[oldest.port])
-        settles.next = answered and not settles and (b.ready or not offering)
-        if settles:
+        if oldest.ready:
             offering.next = oldest.final
             b.id.next = oldest.id
-            b.resp.next = b.resp | code
+            b.resp.next = Response.DECERR if oldest.refused else b.resp | codes[oldest.port]
         if (offering and b.ready) or rst:
             offering.next = False
             b.resp.next = Response.OKAY
 
     return ledger, queues, handshake, settle
+
+
+@module
+def slow_queue(clk: Wire, rst: Wire, s_axis: Channel, m_axis: Channel) -> Parts:
+    """A queue that gives an entry every other cycle, for a third of a `fifo`'s logic.
+
+    It takes every valid entry. Its ready is a warning, which falls at 49 to 56 entries and leaves room for 7 more.
+    `m_axis` must be ready only while it is valid.
+    """
+    head, tail = bits(_ROW_BITS), bits(_ROW_BITS)
+    incoming, outgoing = (bits(sum(map(len, s_axis.payload))) for _ in range(2))
+    entries = ram(clk, s_axis.valid, tail, incoming, fixed(True), head, outgoing, 1 << _ROW_BITS)
+
+    @always(clk.posedge)
+    def advance() -> None:
+        if s_axis.valid:
+            tail.next = tail + 1
+        if m_axis.ready:
+            head.next = head + 1
+        m_axis.valid.next = head != tail and not m_axis.ready
+        next_eighth = modbv(tail[_ROW_BITS : _ROW_BITS - 3] + 1)[3:]
+        s_axis.ready.next = next_eighth != head[_ROW_BITS : _ROW_BITS - 3]
+        if rst:
+            head.next = 0
+            tail.next = 0
+            m_axis.valid.next = False
+            s_axis.ready.next = False
+
+    return pack(incoming, s_axis.payload), entries, unpack(outgoing, m_axis.payload), advance

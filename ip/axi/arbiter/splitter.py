@@ -2,10 +2,11 @@
 
 from myhdl import always, always_comb, block, concat
 
-from bitflume.ip.hdl import Channel, Parts, Wire, bits, fixed, flag, index_width, module
+from bitflume.ip.hdl import Channel, Parts, Record, Wire, bits, clone, fixed, flag, index_width, like, module
 from bitflume.spec.arbiter import PAGE_BYTES, ArbiterParams, BurstType
 
 PAGE_BITS = index_width(PAGE_BYTES)
+_WRAP_BITS = 4  # a WRAP burst has at most 16 beats
 
 
 def pieces(params: ArbiterParams) -> Channel:
@@ -21,73 +22,133 @@ def splitter(clk: Wire, rst: Wire, burst: Channel, piece: Channel, port: Wire, p
     Pieces outside the map are refused, and so are those of a burst that AXI forbids. Latency 1, in order.
     `piece` must be ready only while it is valid.
     """
-    beat_bits, piece_bits = index_width(params.beat_bytes), len(piece.len)
-    piece_mask = params.piece_beats - 1
-    whole, increments, wraps, forbidden, unmapped = flag(), flag(), flag(), flag(), flag()
-    start, end, wrap_mask = bits(piece_bits), bits(9), bits(PAGE_BITS)
-
-    @always_comb
-    def decode() -> None:
-        increments.next = burst.burst == BurstType.INCR
-        wraps.next = burst.burst == BurstType.WRAP
-        whole.next = increments and burst.size == beat_bits
-        start.next = burst.addr[beat_bits + piece_bits : beat_bits]
-        end.next = start + burst.len
-        wrap_mask.next = (burst.len[4:] << burst.size) & ((16 << beat_bits) - 1)
-        forbidden.next = (
-            (beat_bits < 7 and burst.size > beat_bits)
-            or burst.burst == 3
-            or (wraps and not (burst.len == 1 or burst.len == 3 or burst.len == 7 or burst.len == 15))
-        )
-        unmapped.next = (burst.addr >> params.span_bits != params.base >> params.span_bits) or (
-            params.channels.bit_count() > 1 and burst.addr[params.span_bits :] >= params.channels * params.channel_bytes
-        )
-
-    busy, is_whole, advance = flag(), flag(), flag()
-    page, offset, stepped = bits(params.span_bits - PAGE_BITS), bits(PAGE_BITS), bits(PAGE_BITS + 1)
-    covered, moving = bits(beat_bits + piece_bits), bits(PAGE_BITS)  # the address bits within a step, and that step
-    sent, more, final_len = bits(8), bits(8), bits(piece_bits)
+    kind = Record(whole=bool, increments=bool, wrap_mask=_WRAP_BITS, refused=bool)
+    held = clone(kind)
+    page, offset, overruns = bits(params.span_bits - PAGE_BITS), bits(PAGE_BITS), flag()
+    busy, loads, advance = flag(), flag(), flag()
+    decoder = _decode(burst, kind, params)
+    addresses = _addresses(clk, advance, loads, burst, held, offset, overruns, params)
+    lengths = _lengths(clk, advance, loads, burst, kind.whole, held.whole, piece, params)
     mapping = _address_map(page, offset, piece.beat, port, params)
 
     @always_comb
     def handshake() -> None:
         advance.next = piece.ready or not busy
-        burst.ready.next = (not busy or (piece.ready and piece.final)) and not rst
+        loads.next = piece.final or not busy
+        burst.ready.next = advance and loads and not rst
         piece.valid.next = busy
-        stepped.next = (offset | covered) + 1
+        piece.refused.next = held.refused
 
     @always(clk.posedge)
-    def cut() -> None:
-        if not busy or (piece.ready and piece.final):
+    def hold() -> None:
+        if advance and loads:
             busy.next = burst.valid
             page.next = burst.addr[params.span_bits : PAGE_BITS]
             piece.id.next = burst.id
-            is_whole.next = whole
-            covered.next = (1 << len(covered)) - 1 if whole else ((1 << burst.size) - 1) & (params.beat_bytes - 1)
-            moving.next = PAGE_BYTES - 1 if increments else wrap_mask if wraps else 0
-            more.next = end[:piece_bits] if whole else burst.len
-            final_len.next = end[piece_bits:] if whole else 0
+            held.whole.next = kind.whole
+            held.increments.next = kind.increments
+            held.wrap_mask.next = kind.wrap_mask
         if advance:
-            if not busy or piece.final:
-                offset.next = burst.addr[PAGE_BITS:]
-                sent.next = 1
-                piece.refused.next = unmapped or forbidden
-                piece.final.next = burst.len[:piece_bits] == 0 and (
-                    burst.len[piece_bits:] <= piece_mask ^ start if whole else burst.len[piece_bits:] == 0
-                )
-                piece.len.next = (
-                    0 if not whole else burst.len[piece_bits:] if end[:piece_bits] == 0 else piece_mask ^ start
-                )
-            else:
-                offset.next = (stepped[PAGE_BITS:] & moving) | (offset & ~moving)
-                sent.next = sent + 1
-                piece.refused.next = piece.refused or (stepped[PAGE_BITS] and moving[PAGE_BITS - 1])
-                piece.final.next = sent == more
-                piece.len.next = final_len if sent == more else piece_mask if is_whole else 0
+            held.refused.next = kind.refused if loads else held.refused or overruns
         if rst:
             busy.next = False
 
-    return decode, mapping, handshake, cut
+    return decoder, addresses, lengths, mapping, handshake, hold
+
+
+@block
+def _decode(burst: Channel, kind: Record, params: ArbiterParams) -> Parts:
+    """`wrap_mask` has those of the low bits of a beat's number that change during the burst."""
+    beat_bits, span_bits = index_width(params.beat_bytes), params.span_bits
+    wraps, wrapping, forbidden, unmapped = flag(), bits(_WRAP_BITS), flag(), flag()
+
+    @always_comb
+    def decode() -> None:
+        kind.increments.next = burst.burst == BurstType.INCR
+        kind.whole.next = kind.increments and burst.size == beat_bits
+        wraps.next = burst.burst == BurstType.WRAP
+        wrapping.next = concat(burst.len[_WRAP_BITS:1], True) << burst.size >> beat_bits
+        kind.wrap_mask.next = (1 << _WRAP_BITS) - 1 if kind.increments else wrapping if wraps else 0
+        forbidden.next = (
+            (beat_bits < 7 and burst.size > beat_bits)
+            or burst.burst == 3
+            or (wraps and not (burst.len == 1 or burst.len == 3 or burst.len == 7 or burst.len == 15))
+        )
+        unmapped.next = burst.addr >> span_bits != params.base >> span_bits or (
+            params.channels.bit_count() > 1 and burst.addr[span_bits:] >= params.channels * params.channel_bytes
+        )
+        kind.refused.next = forbidden or unmapped
+
+    return decode
+
+
+@block
+def _addresses(
+    clk: Wire, advance: Wire, loads: Wire, burst: Channel, kind: Record, offset: Wire, over: Wire, params: ArbiterParams
+) -> Parts:
+    """Each piece's `offset` in its page; the next is `over` the page's end. Bits within a beat only make carries."""
+    beat_bits, lanes = index_width(params.beat_bytes), params.beat_bytes - 1
+    whole_piece = params.piece_beats * params.beat_bytes - 1
+    above_wrap = PAGE_BYTES - (params.beat_bytes << _WRAP_BITS)
+    size, within_step, moving, stepped = like(burst.size), bits(PAGE_BITS), bits(PAGE_BITS), bits(PAGE_BITS + 1)
+
+    @always_comb
+    def add() -> None:
+        within_step.next = (lanes ^ (lanes << size & lanes)) | (whole_piece - lanes if kind.whole else 0)
+        moving.next = (above_wrap if kind.increments else 0) | kind.wrap_mask << beat_bits | lanes
+        stepped.next = (offset | within_step) + 1
+        over.next = stepped[PAGE_BITS] and kind.increments
+
+    @always(clk.posedge)
+    def step() -> None:
+        if advance:
+            offset.next = burst.addr[PAGE_BITS:] if loads else (stepped[PAGE_BITS:] & moving) | (offset & ~moving)
+        if advance and loads:
+            size.next = burst.size
+
+    return add, step
+
+
+@block
+def _lengths(
+    clk: Wire,
+    advance: Wire,
+    loads: Wire,
+    burst: Channel,
+    whole: Wire,
+    was_whole: Wire,
+    piece: Channel,
+    params: ArbiterParams,
+) -> Parts:
+    """Each piece's `len` and `final`. `upcoming` counts towards the burst's `len`, in beats or in whole pieces."""
+    beat_bits, low = index_width(params.beat_bytes), len(piece.len)
+    start, end, final_len = bits(low), bits(low + 1), bits(low)
+    length, upcoming, is_alone, ends_next = like(burst.len), like(burst.len), flag(), flag()
+
+    @always_comb
+    def compare() -> None:
+        start.next = burst.addr[beat_bits + low : beat_bits]
+        end.next = start + burst.len[low:]
+        is_alone.next = burst.len >> low == 0 and (not end[low] if whole else burst.len[low:] == 0)
+        ends_next.next = upcoming >> low == length >> low and (was_whole or upcoming[low:] == length[low:])
+
+    @always(clk.posedge)
+    def step() -> None:
+        if advance and loads:
+            length.next = burst.len
+            final_len.next = end[low:]
+            # An unaligned start can add a piece, which is not counted.
+            upcoming.next = (whole and not end[low]) << low | 1
+            piece.final.next = is_alone
+            piece.len.next = burst.len[low:] if is_alone else ~start
+        elif advance:
+            upcoming.next = upcoming + (was_whole << low | (not was_whole))
+            piece.final.next = ends_next
+            piece.len.next = final_len if ends_next else params.piece_beats - 1
+        if advance and not (whole if loads else was_whole):
+            piece.len.next = 0
+
+    return compare, step
 
 
 @block

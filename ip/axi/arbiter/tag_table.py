@@ -1,16 +1,22 @@
 from myhdl import always, always_comb, concat
 
-from bitflume.ip.axi.arbiter.wiring import branch, view, wipe
+from bitflume.ip.axi.arbiter.wiring import branch, pack, unpack, view, wipe
 from bitflume.ip.hdl import Channel, Parts, Record, Wire, bits, clone, flag, like, module
 from bitflume.ip.stream.fifo import fifo
 from bitflume.ip.stream.ram import ram
 
-LATENCY = 2
-
 
 @module
 def tag_table(
-    clk: Wire, rst: Wire, free: Channel, lent: Record, beat: Record, owners: Wire, place: Wire, word: Wire, count: int
+    clk: Wire,
+    rst: Wire,
+    free: Channel,
+    lent: Record,
+    beat: Record,
+    owners: Wire,
+    place: Wire,
+    word: Wire,
+    index_bits: int,
 ) -> Parts:
     """Lends IDs to one port's reads, and finds the master and the place of each beat that returns under one.
 
@@ -24,12 +30,12 @@ def tag_table(
     free_tags = fifo(clk, rst, returned, view(spare, ready=free.ready), tags)
 
     held, read = clone(beat), clone(lent)
-    reads = [
-        ram(clk, lent.valid, lent.tag, getattr(lent, name), beat.valid, beat.tag, getattr(read, name), tags)
-        for name in ("owner", "place", "id", "final")
-    ]
+    noted, recalled = ([each.owner, each.place, each.id, each.final] for each in (lent, read))
+    note, recall = bits(sum(map(len, noted))), bits(sum(map(len, noted)))
+    notes = ram(clk, lent.valid, lent.tag, note, beat.valid, beat.tag, recall, tags)
+    packing = pack(note, noted), unpack(recall, recalled)
     # A beat that follows one of its own tag is too early for the RAM, and takes its index from `following`.
-    stored, index, next_index, following = (bits(count) for _ in range(4))
+    stored, index, next_index, following = (bits(index_bits) for _ in range(4))
     repeats, counts = flag(), flag()
     indices = ram(clk, counts, held.tag, next_index, beat.valid, beat.tag, stored, tags)
 
@@ -57,4 +63,4 @@ def tag_table(
             place.next = read.place + index
             word.next = concat(read.id, read.final and returned.valid, held.resp, held.data)
 
-    return wiper, free_tags, reads, indices, look_up, advance
+    return wiper, free_tags, notes, packing, indices, look_up, advance

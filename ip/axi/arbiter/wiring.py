@@ -1,6 +1,7 @@
 """Small pieces that the arbiter's parts are joined with."""
 
 import copy
+import itertools
 
 from myhdl import always, always_comb, block, concat
 
@@ -23,6 +24,10 @@ def without(channel: Channel, field: str) -> Channel:
     rest = view(channel)
     delattr(rest, field)
     return rest
+
+
+def handshake_of(channel: Channel) -> Channel:
+    return view(Channel(), valid=channel.valid, ready=channel.ready)
 
 
 def widths(channel: Channel) -> dict[str, int | type[bool]]:
@@ -50,6 +55,29 @@ def any_of(result: Wire, flags: list[Wire]) -> Parts:
         result.next = concat(*flags) != 0
 
     return gather
+
+
+@block
+def pack(word: Wire, fields: list[Wire]) -> Parts:
+    """Sets fields side by side, the first lowest, so that they share one RAM."""
+
+    @always_comb
+    def wire() -> None:
+        word.next = concat(*reversed(fields))
+
+    return wire
+
+
+@block
+def unpack(word: Wire, fields: list[Wire]) -> Parts:
+    lows = [0, *itertools.accumulate(map(len, fields))]
+
+    @always_comb
+    def wire() -> None:
+        for index in range(len(fields)):
+            fields[index].next = word[lows[index + 1] : lows[index]]
+
+    return wire
 
 
 @module

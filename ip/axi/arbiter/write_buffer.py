@@ -1,6 +1,6 @@
-from myhdl import always, always_comb, concat
+from myhdl import always, always_comb
 
-from bitflume.ip.axi.arbiter.wiring import credit
+from bitflume.ip.axi.arbiter.wiring import credit, handshake_of, pack, unpack, view
 from bitflume.ip.hdl import Channel, Parts, Wire, bits, clone, flag, index_width, like, module
 from bitflume.ip.stream.fifo import fifo
 from bitflume.spec.arbiter import ArbiterParams
@@ -24,10 +24,10 @@ def write_buffer(
     It also waits until the beats claimed for another port have left. Otherwise two ports that share a link could
     each hold it while waiting for data that is queued behind the other's.
     """
-    width, sign = params.width, index_width(params.depth) + 1
-    packed = Channel(word=width + width // 8)
-    stored, word = clone(packed), like(packed.word)
-    queue = fifo(clk, rst, packed, stored, params.depth)
+    sign, incoming = index_width(params.depth) + 1, view(handshake_of(w), word=bits(params.width + params.beat_bytes))
+    stored, fetched, word = clone(incoming), like(incoming.word), like(incoming.word)
+    queue = fifo(clk, rst, incoming, stored, params.depth)
+    packing, has_fetched = (pack(incoming.word, [w.data, w.strb]), unpack(word, [beats.data, beats.strb])), flag()
     in_hand, pushed = bits(sign), flag()
     unclaimed = credit(clk, rst, claim, length, pushed, in_hand, 0)
     offering, popped, owed, last_port = flag(), flag(), bits(sign), like(port)
@@ -35,21 +35,18 @@ def write_buffer(
 
     @always_comb
     def handshake() -> None:
-        packed.word.next = concat(w.strb, w.data)
-        packed.valid.next = w.valid
-        w.ready.next = packed.ready
         stored.ready.next = beats.ready or not offering
         beats.valid.next = offering
-        beats.data.next = word[width:]
-        beats.strb.next = word[:width]
 
     @always(clk.posedge)
     def advance() -> None:
         pushed.next = w.valid and w.ready
-        # A block RAM's output is too late in the cycle to cross the port's multiplexer.
+        # A block RAM's output comes late in the cycle: one register stays beside it, one beside the port's multiplexer.
         if stored.ready:
-            offering.next = stored.valid
-            word.next = stored.word
+            has_fetched.next = stored.valid
+            fetched.next = stored.word
+            offering.next = has_fetched
+            word.next = fetched
         enough = waiting and not claim and in_hand > length
         if params.ports > 1:
             popped.next = offering and beats.ready and not rst
@@ -59,7 +56,8 @@ def write_buffer(
         else:
             covered.next = enough or in_hand[: len(length) + 1] != 0  # enough for this piece and the next
         if rst:
+            has_fetched.next = False
             offering.next = False
             covered.next = False
 
-    return queue, unclaimed, claimed, handshake, advance
+    return queue, packing, unclaimed, claimed, handshake, advance
