@@ -27,7 +27,7 @@ def card_row(card: str) -> list[object]:
             return kernel.run(**idle_arguments(near[0]) | views).counters.cycles
 
         strided = cycles(
-            gathered=View(near[1], STRIDED_ELEMENTS, 0, 2), scattered=View(near[2], STRIDED_ELEMENTS, 0, 2)
+            gathered=View(near[2], STRIDED_ELEMENTS, 0, 2), scattered=View(near[0], STRIDED_ELEMENTS, 0, 2)
         )
         # The least of several runs, so that no refresh is in it.
         small = [min(cycles(source=View(near[0], n), copy=View(near[1], n)) for _ in range(9)) for n in (8, 512)]
@@ -61,7 +61,7 @@ def main() -> None:
                 params = transfer("any", element_bytes=8, addressing=addressing).dma
                 design = find(block).export(params)
                 used = area(design)
-                rows.append([block, addressing, used.lut, used.ff, used.bram, clock(design).mhz])
+                rows.append([block, addressing, used.lut, used.ff, used.bram, clock(design, seeds=[1]).mhz])
         print("\n" + tabulate(rows, ["Block", "Addressing", "LUT", "FF", "BRAM", "ECP5, MHz"], "github", ".0f"))
 
 

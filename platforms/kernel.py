@@ -70,7 +70,8 @@ def kernel(clk: Wire, rst: Wire, s_axi_control: AxiLite, m_axi: list[Axi], spec:
 
 def _connect_memory(clk: Wire, rst: Wire, spec: KernelSpec, m_axi: list[Axi]) -> tuple[dict[str, Axi], list[Parts]]:
     """Each transfer's bus. One that has a half of a port to itself is wired straight to it, which costs no cycle."""
-    buses, parts = {}, []
+    buses: dict[str, Axi] = {}
+    parts = []
     for index, port in enumerate(m_axi):
         for transfers, reads in ((spec.readers, True), (spec.writers, False)):
             names = [transfer.name for transfer in transfers if transfer.port == index]

@@ -12,7 +12,7 @@ FAULT_BITS = Fault.LONG.bit_length()
 
 def share_channel(spans: Channel, params: DmaParams) -> Channel:
     """If it `stores`, what the stream had for lanes `low` to `high` of one beat. It may be the one that `closes` a
-    burst, or that `finishes` a command."""
+    burst, or that `finishes` a command. If it `joins` the next, that one has its data too."""
     return Channel(
         data=params.width,
         keep=params.beat_bytes,
@@ -20,6 +20,7 @@ def share_channel(spans: Channel, params: DmaParams) -> Channel:
         low=len(spans.low),
         high=len(spans.high),
         stores=bool,
+        joins=bool,
         closes=bool,
         finishes=bool,
         fault=FAULT_BITS,
@@ -68,7 +69,8 @@ def deal(
         unturned.low.next = step.low
         unturned.high.next = step.high
         unturned.stores.next = not draining and not step.empty
-        unturned.closes.next = step.ends_run or exhausted
+        unturned.joins.next = step.joins and not exhausted
+        unturned.closes.next = (step.ends_run and not step.joins) or exhausted
         unturned.finishes.next = s_axis.last if draining else exhausted or (over and step.last)
         unturned.fault.next = (
             (Fault.LONG if s_axis.keep[0] else 0)
@@ -100,6 +102,8 @@ def deal(
                 step.empty.next = spans.empty
                 step.refused.next = spans.refused
                 step.ends_run.next = spans.ends_run or spans.beat & (params.burst_beats - 1) == params.burst_beats - 1
+                step.joins.next = spans.joins
+                step.joined.next = spans.joined
                 step.last.next = spans.last
         if rst or abandoning:
             step.valid.next = False
@@ -134,19 +138,21 @@ def deal(
             held.next = s_axis.data
 
     window = splice(unturned.data, fresh, s_axis.data, held), splice(unturned.keep, fresh_lanes, arriving, held_keep)
-    return control, choose, hold, window, _turn(clk, rst, unturned, amount, shares)
+    return control, choose, hold, window, _turn(clk, rst, unturned, amount, step.joined, shares)
 
 
 @block
-def _turn(clk: Wire, rst: Wire, unturned: Channel, amount: Wire, shares: Channel) -> Parts:
-    moves = flag()
-    rotators = [rotate(clk, moves, unturned.fields[name], amount, shares.fields[name]) for name in ("data", "keep")]
+def _turn(clk: Wire, rst: Wire, unturned: Channel, amount: Wire, joined: Wire, shares: Channel) -> Parts:
+    lanes = 1 << len(amount)
+    moves, loads = flag(), bits(lanes)
+    rotators = [rotate(clk, loads, unturned.fields[name], amount, shares.fields[name]) for name in ("data", "keep")]
     incoming, outgoing = unturned.payload[2:], shares.payload[2:]
 
     @always_comb
     def handshake() -> None:
         unturned.ready.next = shares.ready or not shares.valid
         moves.next = unturned.valid and unturned.ready
+        loads.next = (1 << unturned.low if joined else (1 << lanes) - 1) if moves else 0
 
     @always(clk.posedge)
     def advance() -> None:

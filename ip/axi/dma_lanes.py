@@ -9,18 +9,20 @@ from bitflume.spec.dma import DmaParams
 
 @module
 def rotate(clk: Wire, enable: Wire, data: Wire, amount: Wire, rotated: Wire) -> Parts:
-    """Lane `amount` of `data` becomes lane 0 of `rotated`, a cycle after `enable`."""
+    """Lane `amount` of `data` becomes lane 0 of `rotated`, a cycle later. Each bit of `enable` loads an equal part."""
     width = len(data)
-    lane = width >> len(amount)
+    lane, part = width >> len(amount), width // len(enable)
 
     @always(clk.posedge)
     def turn() -> None:
-        if enable:
+        if enable != 0:
             turned = data[width:]
             for step in range(len(amount)):
                 if amount[step]:
                     turned[:] = concat(turned[lane << step :], turned[width : lane << step])
-            rotated.next = turned
+            for index in range(len(enable)):
+                if enable[index]:
+                    rotated.next[part * (index + 1) : part * index] = turned[part * (index + 1) : part * index]
 
     return turn
 
@@ -50,11 +52,11 @@ def pack(clk: Wire, rst: Wire, pieces: Channel, m_axis: Channel, params: DmaPara
     """
     lanes, lane_bits, scale = params.lanes, log2(params.lanes), log2(params.element_bytes)
     every_byte = (1 << params.beat_bytes) - 1
-    advance, turning, has_piece, has_turned, last, ends, spills = (flag() for _ in range(7))
+    advance, has_piece, has_turned, last, ends, spills = (flag() for _ in range(6))
     filled, start, amount = bits(lane_bits), bits(lane_bits), bits(lane_bits)
     total, reach = bits(lane_bits + 1), bits(lane_bits + 1)
     data, turned, waiting, user = like(pieces.data), like(pieces.data), like(pieces.data), clone(pieces.user)
-    waiting_lanes = bits(lanes)
+    waiting_lanes, turning = bits(lanes), bits(1)
     rotator = rotate(clk, turning, data, amount, turned)
     merged = splice(m_axis.data, waiting_lanes, waiting, turned)
 

@@ -17,7 +17,8 @@ def command_channel(params: DmaParams) -> Channel:
 
 def span_channel(params: DmaParams, beats: int) -> Channel:
     """Up to `beats` beats of memory: `len` + 1 from number `beat` on, from lane `low` of the first to lane `high` of
-    the last. A command that moves nothing, or is `refused` for its address, gives one span that is `empty`."""
+    the last. A command that moves nothing, or is `refused` for its address, gives one span that is `empty`.
+    A strided element `joins` the next, which is then `joined`, if both lie in one beat and can share its transfer."""
     lane = index_width(params.lanes)
     return Channel(
         beat=params.address_bits - log2(params.beat_bytes),
@@ -26,6 +27,8 @@ def span_channel(params: DmaParams, beats: int) -> Channel:
         high=lane,
         empty=bool,
         refused=bool,
+        joins=bool,
+        joined=bool,
         ends_run=bool,
         last=bool,
     )
@@ -37,7 +40,7 @@ def plan(clk: Wire, rst: Wire, command: Channel, spans: Channel, cancel: Wire, p
 
     `cancel`, raised while a span is offered and not taken, drops it and the rest of its command.
     """
-    runs = Channel(address=params.address_bits, count=COUNT_BITS, empty=bool, last=bool)
+    runs = Channel(address=params.address_bits, count=COUNT_BITS, empty=bool, joins=bool, last=bool)
     more_runs, cancel_runs = flag(), flag()
     splitter = _split(clk, rst, runs, spans, cancel, more_runs, params, beats)
     if "stride" not in command.fields:
@@ -58,6 +61,7 @@ def _whole(command: Channel, runs: Channel) -> Parts:
         runs.address.next = command.address
         runs.count.next = command.count
         runs.empty.next = command.count == 0
+        runs.joins.next = False
         runs.last.next = True
         command.ready.next = runs.ready
 
@@ -67,15 +71,18 @@ def _whole(command: Channel, runs: Channel) -> Parts:
 @module
 def _walk(clk: Wire, rst: Wire, command: Channel, runs: Channel, cancel: Wire, params: DmaParams) -> Parts:
     """A row whose stride is one is a run; otherwise each element is."""
-    tiled, scale = "rows" in command.fields, log2(params.element_bytes)
+    tiled, scale, lane_bits = "rows" in command.fields, log2(params.element_bytes), log2(params.lanes)
     rows, row_pitch = command.fields.get("rows"), command.fields.get("pitch")
-    busy, row_ends, last_row, one_run = flag(), flag(), flag(), flag()
+    busy, row_ends, last_row, one_run, close = (flag() for _ in range(5))
+    next_lane = bits(lane_bits + 1)
     stride, pitch, columns, columns_left, rows_left = (bits(COUNT_BITS) for _ in range(5))
     row_address = bits(params.address_bits)
 
     @always_comb
     def handshake() -> None:
         runs.valid.next = busy
+        next_lane.next = (runs.address >> scale & params.lanes - 1) + stride
+        runs.joins.next = close and not next_lane[lane_bits] and not row_ends and not runs.empty
         runs.last.next = runs.empty or (row_ends and (not tiled or last_row))
         command.ready.next = (not busy or (runs.ready and runs.last)) and not rst
 
@@ -90,6 +97,8 @@ def _walk(clk: Wire, rst: Wire, command: Channel, runs: Channel, cancel: Wire, p
                 runs.empty.next = command.count == 0 or misaligned
                 row_ends.next = command.stride == 1 or command.count == 1
                 stride.next = command.stride
+                upper = command.stride[COUNT_BITS:lane_bits]
+                close.next = (upper == 0 and command.stride != 0) or upper == (1 << COUNT_BITS - lane_bits) - 1
                 columns_left.next = command.count
                 if tiled:
                     runs.empty.next = command.count == 0 or misaligned or rows == 0
@@ -149,6 +158,8 @@ def _split(
                 spans.refused.next = refused
                 spans.empty.next = runs.empty or refused
                 spans.ends_run.next = runs.empty or refused or short
+                spans.joins.next = runs.joins
+                spans.joined.next = spans.joins
                 more_runs.next = not runs.last
                 granules_left.next = end >> granule_bits
                 stop.next = end & (granule - 1)
@@ -159,6 +170,7 @@ def _split(
             granules_left.next = granules_left - 1
         if rst or cancel:
             busy.next = False
+            spans.joins.next = False
 
     return offer, step
 

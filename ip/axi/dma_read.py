@@ -26,7 +26,8 @@ def dma_read(clk: Wire, rst: Wire, s_axis_command: Channel, m_axi: Axi, m_axis: 
     """Reads one packed vector for each command, in order. Commands overlap, and do not wait for earlier data.
 
     Element i of row r lies `r * pitch + i * stride` elements from `address`. A beat a cycle where the stride is one,
-    otherwise an element a cycle. Latency 3 beyond the memory's when aligned, 5 when contiguous, otherwise 6.
+    otherwise an element a cycle, and one read serves those that follow each other within a beat.
+    Latency 3 beyond the memory's when aligned, 5 when contiguous, otherwise 6.
     A burst has its place in the buffer before it is asked for, so RREADY never drops.
 
     `tuser` counts on a last beat. Bit 0: the address was misaligned, and the vector is empty. Bit 1: the memory
@@ -34,13 +35,14 @@ def dma_read(clk: Wire, rst: Wire, s_axis_command: Channel, m_axi: Axi, m_axis: 
     """
     lane = index_width(params.lanes)
     spans = span_channel(params, params.burst_beats)
-    notes = Channel(low=lane, high=lane, empty=bool, refused=bool, last=bool)
+    notes = Channel(low=lane, high=lane, empty=bool, refused=bool, joins=bool, last=bool)
     landed = Channel(data=params.width, last=bool, failed=bool)
     noted = view(clone(notes), **{field: spans.fields[field] for field in notes.fields})
     landing = view(clone(landed), data=m_axi.r.data, last=m_axi.r.last, valid=m_axi.r.valid)
     pieces = Channel(data=params.width, low=lane, high=lane, empty=bool, last=bool, user=FAULT_BITS)
     # Free places beyond those of one burst, in two's complement, so that one bit tells whether any burst fits.
     slack, asks, freed = bits(log2(params.buffer_beats) + 1), flag(), flag()
+    needless = flag()
 
     planner = plan(clk, rst, s_axis_command, spans, fixed(False), params, params.burst_beats)
     request = address_burst(m_axi.ar, spans.beat, spans.len, params)
@@ -52,8 +54,9 @@ def dma_read(clk: Wire, rst: Wire, s_axis_command: Channel, m_axi: Axi, m_axis: 
 
     @always_comb
     def issue() -> None:
-        m_axi.ar.valid.next = spans.valid and noted.ready and not spans.empty and not slack[len(slack) - 1]
-        spans.ready.next = noted.ready and (spans.empty or (m_axi.ar.ready and not slack[len(slack) - 1]))
+        needless.next = spans.empty or spans.joined
+        m_axi.ar.valid.next = spans.valid and noted.ready and not needless and not slack[len(slack) - 1]
+        spans.ready.next = noted.ready and (needless or (m_axi.ar.ready and not slack[len(slack) - 1]))
         noted.valid.next = spans.valid and spans.ready
         asks.next = m_axi.ar.valid and m_axi.ar.ready
         m_axi.r.ready.next = not rst
@@ -81,7 +84,7 @@ def _mark(clk: Wire, rst: Wire, notes: Channel, beats: Channel, pieces: Channel,
         pieces.last.next = notes.last and (notes.empty or beats.last)
         failed.next = failed_before or (beats.failed and not notes.empty)
         pieces.user.next = (Fault.READ if failed else 0) | (Fault.ADDRESS if notes.refused else 0)
-        beats.ready.next = pieces.ready and notes.valid and not notes.empty
+        beats.ready.next = pieces.ready and notes.valid and not notes.empty and not notes.joins
         notes.ready.next = pieces.ready and (notes.empty or (beats.valid and beats.last))
 
     @always(clk.posedge)

@@ -31,8 +31,9 @@ def dma_write(
     """Writes one packed vector for each command, in order, and gives a status once memory has acknowledged it all.
 
     Element i of row r goes `r * pitch + i * stride` elements from `address`. A beat a cycle where the stride is one,
-    otherwise an element a cycle. Latency 2 to the bus when aligned, otherwise 3. A burst's address goes out only once
-    all its data is in the buffer; the data may go ahead of it.
+    otherwise an element a cycle, and one write serves those that follow each other within a beat.
+    Latency 2 to the bus when aligned, otherwise 3. A burst's address goes out only once all its data is in the buffer;
+    the data may go ahead of it.
 
     Bits of `tfault`. 0: the address was misaligned, and nothing is written. 2: the memory answered with an error.
     3: the vector was short, and what came is written. 4: it was long, and the rest is dropped.
@@ -62,19 +63,21 @@ def _gather(
     """Makes bursts of shares. `sent` has an entry for each response that is due, and for each command's end."""
     every_byte, top, scale = (1 << params.beat_bytes) - 1, params.lanes - 1, log2(params.element_bytes)
     wanted, earlier_faults, moves = like(shares.keep), like(shares.fault), flag()
+    own, earlier_bytes = like(shares.keep), like(shares.keep)
 
     @always_comb
     def spread() -> None:
         shares.ready.next = beats.ready and bursts.ready and sent.ready
         moves.next = shares.valid and shares.ready
         wanted.next = every_byte << (shares.low << scale) & every_byte >> ((shares.high ^ top) << scale)
-        beats.valid.next = moves and shares.stores
+        beats.valid.next = moves and shares.stores and not shares.joins
         beats.data.next = shares.data
-        beats.strb.next = shares.keep & wanted
+        own.next = shares.keep & wanted
+        beats.strb.next = own | earlier_bytes
         beats.last.next = shares.closes
         sent.answered.next = shares.stores and shares.closes
         sent.finishes.next = shares.finishes
-        sent.fault.next = earlier_faults | shares.fault | (Fault.SHORT if shares.stores and beats.strb != wanted else 0)
+        sent.fault.next = earlier_faults | shares.fault | (Fault.SHORT if shares.stores and own != wanted else 0)
         sent.valid.next = moves and (sent.answered or shares.finishes)
         bursts.valid.next = moves and sent.answered
         # No burst crosses a multiple of its greatest length, so only the low bits differ.
@@ -85,9 +88,11 @@ def _gather(
         if beats.valid:
             bursts.len.next = 0 if shares.closes else bursts.len + 1
         if moves:
+            earlier_bytes.next = beats.strb if shares.stores and shares.joins else 0
             earlier_faults.next = 0 if shares.finishes else sent.fault
         if rst:
             bursts.len.next = 0
+            earlier_bytes.next = 0
             earlier_faults.next = 0
 
     return spread, count

@@ -67,6 +67,12 @@ def test_tiles_and_strides(rig, stride):
     assert np.array_equal(rig.output.read(np.uint64), expected)
 
 
+def test_elements_in_one_beat_share_its_transfer(rig):
+    counters = rig.run(gathered=View(rig.input, 1000, 0, 2), scattered=View(rig.output, 1000, 2999, -3)).counters
+    assert (counters.reads[2].bursts, counters.writes[0].bursts) == (250, 375)
+    assert counters.cycles < 1030
+
+
 def test_a_vector_is_updated_in_place(rig):
     rig.run(gathered=View(rig.input, 2000, 3), scattered=View(rig.input, 2000, 2))
     assert rig.input.read(np.uint64).tolist() == [*DATA[:2], *DATA[3:2003], *DATA[2002:]]
@@ -121,6 +127,8 @@ def test_only_changed_arguments_are_written_unless_the_kernel_was_reset(rig, mon
     assert written == [(PROBE.layout.offsets["beats"][0], 0x80000000)]
     with pytest.raises(DeviceError, match="not done within 3 cycles"):
         rig.kernel.run(3, **idle_arguments(rig.input) | {"source": rig.input, "copy": rig.output})
+    rig.copy(len(DATA))
+    rig.kernel.reset()
     rig.copy(len(DATA))
 
 

@@ -15,12 +15,12 @@ PROBE = KernelSpec(
     f"{__name__}:probe",
     readers=(
         Reader("source", port=0, element_bytes=8),
-        Reader("gathered", port=1, element_bytes=8, addressing="tiled"),
+        Reader("gathered", port=2, element_bytes=8, addressing="tiled"),
         Reader("table", port=1, fetches=True),
     ),
     writers=(
         Writer("copy", port=1, element_bytes=8, flags_errors=True),
-        Writer("scattered", port=2, element_bytes=8, addressing="strided"),
+        Writer("scattered", port=0, element_bytes=8, addressing="strided"),
     ),
     scalars=(Register("lookups", 8), Register("first_beat"), Register("beats"), Register("spoil", 1)),
     results=(Register("total", 64),),

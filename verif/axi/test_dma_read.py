@@ -44,6 +44,7 @@ async def reads_as_modelled(bench, given, memory, linger=20):
         "broken": st.none() | st.integers(0, 4),
     },
     examples=25,
+    max_cycles=50_000,
 )
 async def test_reads_each_vector_and_reports_its_faults(bench, given, broken):
     memory = fresh_memory(bench.params, broken)

@@ -54,7 +54,11 @@ async def writes_as_modelled(bench, jobs, broken=None):
 
 
 @holds(
-    "dma_write", CONFIGS, lambda params: {"jobs": jobs(params), "broken": st.none() | st.integers(0, 4)}, examples=25
+    "dma_write",
+    CONFIGS,
+    lambda params: {"jobs": jobs(params), "broken": st.none() | st.integers(0, 4)},
+    examples=25,
+    max_cycles=50_000,
 )
 async def test_writes_each_vector_and_nothing_else(bench, jobs, broken):
     bench.start(sends_addresses_only_with_their_data(bench))

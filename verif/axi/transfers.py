@@ -70,7 +70,7 @@ class _WriteRam(AxiRamWrite):
 
 
 def attach_ram(bench: Bench, contents: Memory) -> Any:
-    """cocotbext-axi's RAM on `m_axi`, with drawn stalls. It keeps its words in `contents`, and fails where that does."""
+    """cocotbext-axi's RAM on `m_axi`, with drawn stalls. Its words and its faults are those of `contents`."""
     reads = "m_axi_ar" in bench.channels
     kind, bus = (_ReadRam, AxiReadBus) if reads else (_WriteRam, AxiWriteBus)
     ram = bench.keep("ram", lambda: kind(bus.from_prefix(bench.dut, "m_axi"), bench.dut.clk, bench.dut.rst, size=1))

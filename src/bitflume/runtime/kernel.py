@@ -58,8 +58,12 @@ class Kernel:
         # A scalar that is also a transfer's register takes its value from the view.
         filled = {register for transfer in spec.transfers for register in transfer.registers.values()}
         self._scalars = [scalar for scalar in spec.scalars if scalar not in filled]
-        self._names = {each.name for each in (*spec.transfers, *self._scalars)}
+        self._names = {each.name for each in spec.transfers} | {each.name for each in self._scalars}
         self._held: dict[str, int] = {}
+
+    def reset(self) -> None:
+        self._held = {}
+        self.hardware.reset()
 
     def close(self) -> None:
         self.hardware.close()

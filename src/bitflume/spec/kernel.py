@@ -115,7 +115,7 @@ class KernelSpec:
             raise ParameterError("a kernel needs a writer or a result")
         if not all(0 <= transfer.port < 32 for transfer in self.transfers):
             raise ParameterError("a kernel's ports are numbered 0 to 31")
-        names = [each.name for each in (*self.transfers, *self.scalars, *self.results)]
+        names = [each.name for each in self.transfers] + [each.name for each in self.scalars + self.results]
         if taken := {name for name in names if names.count(name) > 1 or name in _RESERVED}:
             raise ParameterError(f"the name {min(taken)} is taken")
         if sum(reader.fetches for reader in self.readers) > 1:
