@@ -3,6 +3,7 @@ import pytest
 from hypothesis import strategies as st
 
 from bitflume.ip.linalg.dot import latency
+from bitflume.ip.linalg.dot_sequential import interval
 from bitflume.models.linalg import dot as model
 from bitflume.spec.dot import SUMS_PER_LANE, DotParams
 from bitflume.tolerance import assert_dot, magnitude
@@ -78,7 +79,7 @@ async def test_a_lone_vector_keeps_its_rate_and_latency_and_errors_and_corners_f
     submit(bench, *lone)
     await bench.drain()
     taken, [given] = bench.channels["s_axis_x"].cycles, bench.channels["m_axis"].cycles
-    assert set(np.diff(taken[3:])) == {8 * lanes if params.order == "sequential" else 1}
+    assert set(np.diff(taken[3:])) == {interval(params.format) * lanes if params.order == "sequential" else 1}
     assert given - taken[-1] <= latency(params, length)
 
     for lengths in [(lanes, 2 * lanes), (5, 5), (2, 1), (4 * lanes, 0), (0, 1), (1, 1)]:
