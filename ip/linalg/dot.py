@@ -39,7 +39,7 @@ def dot(clk: Wire, rst: Wire, s_axis_x: Channel, s_axis_y: Channel, m_axis: Chan
     """The dot product of each pair of vectors, summed in the chosen order; +0 for empty ones.
 
     Results come in order, and their bits depend on no stall. If the two lengths differ, both vectors are consumed
-    and the result is NaN with `tuser` high. `sequential` takes an element every 8 cycles, and the other orders a beat
+    and the result is NaN with `tuser` high. `sequential` takes an element every 7 cycles, and the other orders a beat
     a cycle. The latency depends on the order and the length: see `bitflume.ip.linalg.dot.latency`.
     """
     return reduction(clk, rst, [s_axis_x, s_axis_y], m_axis, params)
