@@ -1,4 +1,4 @@
-"""Measures the exported Verilog of `hbm_arbiter`: its rates on the U55C's memory model or, with --synthesis, its size."""
+"""Measures `hbm_arbiter`'s Verilog: its rates on the U55C's memory model or, with --synthesis, its size."""
 
 import argparse
 from collections.abc import Iterator

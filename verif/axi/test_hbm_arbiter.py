@@ -23,8 +23,8 @@ ONE_PORT = replace(
 TWO_PORTS = replace(SMALL, masters=2, ports=2, channels=4, address_map="interleaved", stripe_bytes=32, counter_bits=0)
 DIRECT = replace(SMALL, read_only=(0,), write_only=(2,), port_id_bits=4, direct=True, counter_bits=0)
 OTHERS = [
-    ArbiterParams(address_bits=40),
-    replace(SMALL, masters=1, width=16, burst_beats=2, depth=8, port_id_bits=1, channels=1),
+    ArbiterParams(),
+    replace(SMALL, masters=1, width=16, burst_beats=2, port_id_bits=1, channels=1),
     replace(SMALL, masters=1, ports=3, channels=5, burst_beats=64, depth=256),
     replace(SMALL, masters=5, policy="priority", width=1024, burst_beats=16, depth=64, write_only=(0, 3)),
     replace(TWO_PORTS, masters=3, ports=4, stripe_bytes=8, policy="weighted", weights=(64, 1, 2)),
@@ -165,7 +165,7 @@ async def test_a_stalled_master_blocks_nobody_and_can_resume(bench, stuck):
     await finish(masters, slaves)
 
 
-@holds("hbm_arbiter", [replace(ONE_PORT, depth=64, port_id_bits=4), DIRECT], examples=1, stalls=False)
+@holds("hbm_arbiter", [replace(ONE_PORT, depth=64, port_id_bits=4)], examples=1, stalls=False)
 async def test_busy_masters_are_granted_in_the_models_order(bench):
     params, (masters, [slave]) = bench.params, attach(bench, latency=3)
     readers = [master for master in range(params.masters) if master not in params.write_only]

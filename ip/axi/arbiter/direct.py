@@ -4,10 +4,10 @@ from myhdl import always_comb, block
 
 from bitflume.ip.axi.arbiter.routing import merge, steer
 from bitflume.ip.axi.arbiter.scheduler import Sharing
-from bitflume.ip.axi.arbiter.wiring import branch, handshake_of, view
-from bitflume.ip.axi.arbiter.write_data import write_data
+from bitflume.ip.axi.arbiter.wiring import branch, handshake_of, select, view
+from bitflume.ip.axi.arbiter.write_order import write_order
 from bitflume.ip.axi.bus import Axi
-from bitflume.ip.hdl import Channel, Parts, Wire, bits, connect, fixed, flag, index_width, module
+from bitflume.ip.hdl import Channel, Parts, Wire, bits, connect, fixed, flag, index_width, like, module
 from bitflume.ip.stream.fork import fork
 
 
@@ -27,8 +27,12 @@ def direct_writes(clk: Wire, rst: Wire, s_axi: list[Axi], m_axi: Axi, sharing: S
     outward = _requests(clk, rst, [bus.aw for bus in s_axi], granted, owner, sharing, id_bits)
     order = view(Channel(), len=granted.len, owner=owner, refused=fixed(False))
     both = fork(clk, rst, handshake_of(granted), [handshake_of(m_axi.aw), handshake_of(order)])
-    data = write_data(clk, rst, order, [bus.w for bus in s_axi], m_axi.w)
-    return outward, both, data, _replies(rst, m_axi.b, [bus.b for bus in s_axi], id_bits)
+    w, sources, sender = m_axi.w, [bus.w for bus in s_axi], like(owner)
+    sequence = write_order(
+        clk, rst, order, list(map(handshake_of, sources)), view(handshake_of(w), last=w.last), sender
+    )
+    data = [select(w.fields[name], [each.fields[name] for each in sources], sender) for name in ("data", "strb")]
+    return outward, both, sequence, data, _replies(rst, m_axi.b, [bus.b for bus in s_axi], id_bits)
 
 
 @block

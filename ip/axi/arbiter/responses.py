@@ -1,8 +1,8 @@
-from myhdl import always, always_comb, modbv
+from myhdl import always, always_comb
 
+from bitflume.ip.axi.arbiter.ring import ring
 from bitflume.ip.axi.arbiter.wiring import pack, unpack
-from bitflume.ip.hdl import Channel, Parts, Wire, bits, clone, fixed, flag, module
-from bitflume.ip.stream.ram import ram
+from bitflume.ip.hdl import Channel, Parts, Wire, bits, clone, flag, module
 from bitflume.spec.arbiter import Response
 
 _ROW_BITS = 6
@@ -43,28 +43,16 @@ def responses(clk: Wire, rst: Wire, issued: Channel, answers: list[Channel], b: 
 
 @module
 def slow_queue(clk: Wire, rst: Wire, s_axis: Channel, m_axis: Channel) -> Parts:
-    """A queue that gives an entry every other cycle, for a third of a `fifo`'s logic.
+    """A `ring` that offers an entry every other cycle. `m_axis` must be ready only while it is valid.
 
-    It takes every valid entry. Its ready is a warning, which falls at 49 to 56 entries and leaves room for 7 more.
-    `m_axis` must be ready only while it is valid.
+    It takes every valid entry: its ready is only a warning, which leaves room for several more.
     """
     head, tail = bits(_ROW_BITS), bits(_ROW_BITS)
     incoming, outgoing = (bits(sum(map(len, s_axis.payload))) for _ in range(2))
-    entries = ram(clk, s_axis.valid, tail, incoming, fixed(True), head, outgoing, 1 << _ROW_BITS)
+    entries = ring(clk, rst, s_axis.valid, incoming, s_axis.ready, m_axis.ready, outgoing, head, tail)
 
     @always(clk.posedge)
-    def advance() -> None:
-        if s_axis.valid:
-            tail.next = tail + 1
-        if m_axis.ready:
-            head.next = head + 1
-        m_axis.valid.next = head != tail and not m_axis.ready
-        next_eighth = modbv(tail[_ROW_BITS : _ROW_BITS - 3] + 1)[3:]
-        s_axis.ready.next = next_eighth != head[_ROW_BITS : _ROW_BITS - 3]
-        if rst:
-            head.next = 0
-            tail.next = 0
-            m_axis.valid.next = False
-            s_axis.ready.next = False
+    def offer() -> None:
+        m_axis.valid.next = head != tail and not m_axis.ready and not rst
 
-    return pack(incoming, s_axis.payload), entries, unpack(outgoing, m_axis.payload), advance
+    return pack(incoming, s_axis.payload), entries, unpack(outgoing, m_axis.payload), offer

@@ -60,7 +60,7 @@ def gather(clk: Wire, rst: Wire, s_axis: list[Channel], arrival: Record) -> Part
 
 @block
 def steer(source: Channel, target: Wire, branches: list[Channel]) -> Parts:
-    """Joins the handshake of `source` to that of the branch that `target` names. The payload is the caller's to wire."""
+    """Joins the handshake of `source` to the branch that `target` names. The payload is the caller's to wire."""
     valids, readies = [each.valid for each in branches], [each.ready for each in branches]
 
     @always_comb

@@ -1,9 +1,11 @@
-from myhdl import always, always_comb
+from myhdl import always, always_comb, concat
 
-from bitflume.ip.axi.arbiter.wiring import credit, handshake_of, pack, unpack, view
-from bitflume.ip.hdl import Channel, Parts, Wire, bits, clone, flag, index_width, like, module
-from bitflume.ip.stream.fifo import fifo
+from bitflume.ip.axi.arbiter.ring import ring
+from bitflume.ip.axi.arbiter.wiring import credit
+from bitflume.ip.hdl import Channel, Parts, Wire, bits, flag, index_width, like, module
 from bitflume.spec.arbiter import ArbiterParams
+
+PULL_LATENCY = 2
 
 
 @module
@@ -16,48 +18,42 @@ def write_buffer(
     port: Wire,
     claim: Wire,
     covered: Wire,
-    beats: Channel,
+    pull: Wire,
+    word: Wire,
     params: ArbiterParams,
 ) -> Parts:
     """One master's write data. A `waiting` piece is `covered`, and may be claimed, once all its beats are here.
 
     It also waits until the beats claimed for another port have left. Otherwise two ports that share a link could
     each hold it while waiting for data that is queued behind the other's.
+    A claimed beat is in `word`, strobes above data, 2 cycles after its `pull`.
     """
-    sign, incoming = index_width(params.depth) + 1, view(handshake_of(w), word=bits(params.width + params.beat_bytes))
-    stored, fetched, word = clone(incoming), like(incoming.word), like(incoming.word)
-    queue = fifo(clk, rst, incoming, stored, params.depth)
-    packing, has_fetched = (pack(incoming.word, [w.data, w.strb]), unpack(word, [beats.data, beats.strb])), flag()
-    in_hand, pushed = bits(sign), flag()
+    rows = index_width(params.depth)
+    push, room, incoming, oldest, head, tail = flag(), flag(), like(word), like(word), bits(rows), bits(rows)
+    beats = ring(clk, rst, push, incoming, room, pull, oldest, head, tail)
+    in_hand, pushed = bits(rows), flag()
     unclaimed = credit(clk, rst, claim, length, pushed, in_hand, 0)
-    offering, popped, owed, last_port = flag(), flag(), bits(sign), like(port)
-    claimed = credit(clk, rst, claim, length, popped, owed, 0) if params.ports > 1 else []
+    owed, last_port = bits(rows), like(port)
+    claimed = credit(clk, rst, claim, length, pull, owed, 0) if params.ports > 1 else []
 
     @always_comb
-    def handshake() -> None:
-        stored.ready.next = beats.ready or not offering
-        beats.valid.next = offering
+    def take() -> None:
+        w.ready.next = room and not rst
+        push.next = w.valid and room
+        incoming.next = concat(w.strb, w.data)
 
     @always(clk.posedge)
     def advance() -> None:
-        pushed.next = w.valid and w.ready
-        # A block RAM's output comes late in the cycle: one register stays beside it, one beside the port's multiplexer.
-        if stored.ready:
-            has_fetched.next = stored.valid
-            fetched.next = stored.word
-            offering.next = has_fetched
-            word.next = fetched
+        pushed.next = push and not rst
+        word.next = oldest  # a block RAM's output comes too late in the cycle to go far
         enough = waiting and not claim and in_hand > length
         if params.ports > 1:
-            popped.next = offering and beats.ready and not rst
             covered.next = enough and (owed == 0 or port == last_port)
             if claim:
                 last_port.next = port
         else:
-            covered.next = enough or in_hand[: len(length) + 1] != 0  # enough for this piece and the next
+            covered.next = enough or in_hand >> len(length) + 1 != 0  # enough for this piece and the next
         if rst:
-            has_fetched.next = False
-            offering.next = False
             covered.next = False
 
-    return queue, packing, unclaimed, claimed, handshake, advance
+    return beats, unclaimed, claimed, take, advance

@@ -46,7 +46,7 @@ class ArbiterParams(Params):
     address_map: str = param("contiguous", "how addresses fall on channels", ("contiguous", "interleaved"))
     stripe_bytes: int = param(4096, "bytes before the next channel, when interleaved", powers_of_two(4, 1 << 20))
     burst_beats: int = param(16, "longest burst on a port", powers_of_two(2, 64))
-    depth: int = param(256, "beats in each master's reorder buffer and write buffer", powers_of_two(8, 4096))
+    depth: int = param(256, "beats in each master's reorder buffer and write buffer", powers_of_two(16, 4096))
     counter_bits: int = param(32, "bits of each counter; 0 for none", range(65))
     direct: bool = param(False, "no buffers, splitting or map: for masters that never make the port wait")
 

@@ -1,20 +1,18 @@
 from myhdl import always, always_comb, concat
 
-from bitflume.ip.axi.arbiter.wiring import select
 from bitflume.ip.hdl import Channel, Parts, Wire, flag, like, module
 
 
 @module
-def write_data(clk: Wire, rst: Wire, order: Channel, sources: list[Channel], w: Channel) -> Parts:
-    """For each `order`, moves `len` + 1 beats from its owner to the port, or drops them if it is refused.
+def write_order(clk: Wire, rst: Wire, order: Channel, sources: list[Channel], w: Channel, owner: Wire) -> Parts:
+    """For each `order`, lets `len` + 1 beats pass from its owner to `w`, or drops them if it is refused.
 
+    It makes the handshakes and `last`; the data is the caller's to choose by `owner`.
     The first beat can go a cycle after its order, and bursts follow each other with no gap.
     """
     valids, readies = [each.valid for each in sources], [each.ready for each in sources]
-    owner, left = like(order.owner), like(order.len)
-    serves = [flag() for _ in sources]
+    left, serves = like(order.len), [flag() for _ in sources]
     busy, dropping, offered, drains = flag(), flag(), flag(), flag()
-    payload = [select(w.fields[name], [each.fields[name] for each in sources], owner) for name in ("data", "strb")]
 
     @always_comb
     def handshake() -> None:
@@ -41,4 +39,4 @@ def write_data(clk: Wire, rst: Wire, order: Channel, sources: list[Channel], w: 
             for way in range(len(serves)):
                 serves[way].next = False
 
-    return payload, handshake, follow
+    return handshake, follow
