@@ -49,6 +49,7 @@ def simulate(design: Design, job: Job, request: pytest.FixtureRequest) -> None:
             hdl_toplevel_lang="verilog",
             build_dir=_build(runner, simulator, design, bool(waves)),
             test_dir=folder,
+            results_xml=str(folder / "results.xml"),  # a test's own name can be too long for a file
             # Rewriting assertions in every module that the simulator imports would take seconds.
             extra_env={JOB_VARIABLE: str(folder / "job.pickle"), "COCOTB_REWRITE_ASSERTION_FILES": "test_*.py"},
             test_args=["--trace-file", str(waves)] if waves and simulator == "verilator" else [],
