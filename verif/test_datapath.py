@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 
@@ -35,6 +37,13 @@ async def test_recovers_from_every_kind_of_unequal_length(bench):
     lengths = [(0, 1), (1, 2), (2, 3), (9, 2), (4, 4), (5, 0), (1, 1)]
     jobs = [{"a": np.float32([x]), "x": np.arange(x, dtype="f4"), "y": np.arange(y, dtype="f4")} for x, y in lengths]
     await equals_the_interpreter(bench, jobs)
+
+
+@holds(BLOCK, [REUSED], stalls=False)
+async def test_one_stalled_output_holds_the_rest_back(bench):
+    stalled, values = bench.channels["m_axis_wire"], np.arange(200, dtype=np.float32)
+    stalled.pauses = itertools.chain([True] * 130, stalled.pauses)
+    await equals_the_interpreter(bench, [{"a": np.float32([3]), "x": values, "y": -values}])
 
 
 @holds(BLOCK, [REUSED], stalls=False)

@@ -22,6 +22,23 @@ OTHERS = [
 ]
 
 
+# row_ptr, col_ind and the number of values, for five columns.
+BAD_JOBS = [
+    ([], [], 0, CsrError.ROW_PTR),
+    ([1, 3], [0, 1], 2, CsrError.ROW_PTR),
+    ([0, 2, 1, 3], [0, 1, 2], 3, CsrError.ROW_PTR),
+    ([0, -1], [], 0, CsrError.ROW_PTR),
+    ([0], [0], 1, CsrError.LENGTH),
+    ([0, 2], [0] * 3, 3, CsrError.LENGTH),
+    ([0, 4], [0] * 9, 9, CsrError.LENGTH),
+    ([0, 3], [0] * 2, 2, CsrError.LENGTH),
+    ([0, 5, 2**31 - 1], [0] * 4, 4, CsrError.LENGTH),
+    ([0, 2], [0] * 2, 7, CsrError.LENGTH),
+    ([0, 2], [0, 5], 2, CsrError.COLUMN),
+    ([0, 2], [-1, 0], 2, CsrError.COLUMN),
+]
+
+
 class Host:
     """Sends jobs, and answers their fetches."""
 
@@ -107,7 +124,7 @@ async def equals_the_model(bench, jobs):
     await bench.drain()
 
 
-@holds("spmv_csr", [FREE, SEQUENTIAL], jobs, examples=6, max_cycles=60_000)
+@holds("spmv_csr", [FREE, SEQUENTIAL], jobs, examples=10, max_cycles=60_000)
 async def test_equals_the_model(bench, jobs):
     await equals_the_model(bench, jobs)
 
@@ -146,8 +163,10 @@ async def test_reports_a_bad_job_and_takes_the_next(bench, bad):
 
 
 @holds("spmv_csr", [FREE], stalls=False)
-async def test_reports_a_wrong_answer_to_a_fetch(bench):
+async def test_reports_each_kind_of_error(bench):
     host, (matrix, x) = Host(bench), FAULT_CASES["one dense row"]
+    for row_ptr, col_ind, entries, error in BAD_JOBS:
+        assert await host.fail(np.array(row_ptr), np.array(col_ind), np.ones(entries), x[:5]) == error
     right = host.answer
     for host.answer in (
         lambda elements: elements[:0],
