@@ -69,6 +69,16 @@ async def test_known_faults_of_other_engines(bench):
         assert bursts(bench, "m_axi_ar") == expected
 
 
+@holds("dma_read", [ALIGNED], stalls=False)
+async def test_asks_for_no_more_than_its_buffer_holds(bench):
+    params, memory = bench.params, fresh_memory(bench.params)
+    attach_ram(bench, memory)
+    bench.send("s_axis_command", [command_beat(Command(params.beat_bytes, 100 * params.lanes))])
+    await bench.wait(100)
+    asked = sum(beats for _, beats in bursts(bench, "m_axi_ar"))
+    assert params.buffer_beats - params.burst_beats < asked <= params.buffer_beats
+
+
 @holds("dma_read", [ALIGNED, CONTIGUOUS], stalls=False)
 async def test_latency_rate_and_overlap_of_commands(bench):
     params, memory = bench.params, fresh_memory(bench.params)
