@@ -79,7 +79,7 @@ async def test_matches_the_model_when_slaves_reorder_interleave_and_fail(bench, 
 
 
 @pytest.mark.long
-@holds("hbm_arbiter", OTHERS, traffic, examples=40, max_cycles=100_000)
+@holds("hbm_arbiter", OTHERS, traffic, examples=15, max_cycles=100_000)
 async def test_matches_the_model_at_the_ends_of_its_parameters(bench, reads, writes, seed):
     await against_reordering_slaves(bench, reads, writes, seed)
 

@@ -15,6 +15,8 @@ from bitflume.verif.kit.bench import Bench
 
 type Bursts = list[list[Burst]]
 
+_LONGEST = 40
+
 
 def fresh_memory(params: ArbiterParams, faults: bool = False) -> Memory:
     """Every beat holds a hash of its address. With `faults`, one in eight answers with an error."""
@@ -30,12 +32,12 @@ def full_width(params: ArbiterParams, address: int, beats: int) -> Burst:
 
 
 @st.composite
-def bursts(draw: st.DrawFn, params: ArbiterParams, lane: int, longest: int) -> Burst:
+def bursts(draw: st.DrawFn, params: ArbiterParams, lane: int) -> Burst:
     """Any burst, in pages that only `lane` uses; unless `direct`, some are unmapped or illegal."""
     widest = params.beat_bytes.bit_length() - 1
     size = draw(st.just(widest) | st.integers(0, widest))
     kind = int(draw(st.sampled_from([BurstType.INCR] * 3 + [BurstType.WRAP, BurstType.FIXED])))
-    lengths = st.integers(0, 3) | st.integers(0, longest - 1 if kind == BurstType.INCR else 15)
+    lengths = st.integers(0, 3) | st.integers(0, min(_LONGEST, PAGE_BYTES >> size) - 1 if kind == BurstType.INCR else 15)
     length = draw(st.sampled_from([1, 3, 7, 15]) if kind == BurstType.WRAP else lengths)
     room = PAGE_BYTES - (length << size if kind == BurstType.INCR else 0)
     offset = draw(st.integers(0, 40) | st.integers(0, room - 1) | st.integers(room - 9, room - 1)) % room
@@ -62,7 +64,7 @@ def traffic(params: ArbiterParams) -> dict[str, st.SearchStrategy[object]]:
 
     def each(absent: tuple[int, ...], writes: bool) -> st.SearchStrategy[object]:
         def of(master: int) -> st.SearchStrategy[list[Burst]]:
-            some = st.lists(bursts(params, writes * (master + 1), 40), min_size=2, max_size=6)
+            some = st.lists(bursts(params, writes * (master + 1)), min_size=2, max_size=6)
             return st.just([]) if master in absent else some | some | some | st.just([])
 
         return st.tuples(*map(of, range(params.masters))).map(list)
