@@ -51,7 +51,8 @@ def main() -> None:
     for name in set(arguments.operators) - set(OPERATORS):
         parser.error(unknown("operator", name, OPERATORS))
 
-    rows, paths = [], []
+    rows: list[tuple[object, ...]] = []
+    paths = []
     for name, dtype in tqdm([(name, dtype) for name in arguments.operators for dtype in FORMATS], disable=None):
         design, stages = bare(name, FORMATS[dtype]), OPERATORS[name].latency(FORMATS[dtype])
         size = area(design)

@@ -20,7 +20,7 @@ def unrounded_sum(clk: Wire, enables: list[Wire], a: Number, b: Number, total: N
     """
     width = len(a.significand) + 3
     leader, waiting = clone(a), Number(len(scale), width)
-    waiting.exponent = scale
+    vars(waiting).update(exponent=scale)
     follower, aligned, distance = bits(width), bits(width), distance_bits(bits(width))
     opposed, level, a_less, subtracts, inverts = (flag() for _ in range(5))
     farthest = (1 << len(distance)) - 1

@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import NDArray
 
 from bitflume.spec.fp import F32, Format
 from bitflume.spec.operators import OPERATORS, Integer
@@ -32,7 +33,7 @@ def corner_operands(name: str, fmt: Format, count: int, random: Generator) -> li
     return [a, b, c][: len(kinds)]
 
 
-def _mix(random: Generator, *choices: Patterns) -> Patterns:
+def _mix[T: np.integer](random: Generator, *choices: NDArray[T]) -> NDArray[T]:
     return np.choose(random.integers(len(choices), size=len(choices[0])), choices)
 
 
