@@ -12,6 +12,7 @@ from bitflume.ip.axi.bus import Axi, AxiLite
 from bitflume.ip.axi.hbm_arbiter import hbm_arbiter
 from bitflume.ip.axi.registers import register_wires, registers
 from bitflume.ip.hdl import Channel, Parts, Wire, bits, clone, flag, module
+from bitflume.platforms.stripes import stripes
 from bitflume.platforms.transfers import FAULT_BITS, Progress, core_ports, transfer_engine
 from bitflume.spec.arbiter import ArbiterParams
 from bitflume.spec.dma import Fault
@@ -43,9 +44,15 @@ def kernel(clk: Wire, rst: Wire, s_axi_control: AxiLite, m_axi: list[Axi], spec:
     streams: dict[str, Channel] = {}
     engines, progress = [], []
     buses, arbiters = _connect_memory(clk, rst, spec, m_axi)
+    striping = []
     for transfer in spec.transfers:
         own, state = core_ports(transfer), Progress()
         fields = {field: named[register.name] for field, register in transfer.registers.items()}
+        if len(transfer.ports) > 1:
+            buffers = [fields.pop(f"address_{stripe}") for stripe in range(len(transfer.ports))]
+            fields["address"], buses[transfer.name] = clone(buffers[0]), Axi(BEAT_BITS, writes=False)
+            halves = [_half(m_axi[port], reads=True) for port in transfer.ports]
+            striping.append(stripes(clk, rst, buffers, fields["address"], buses[transfer.name], halves))
         engines.append(
             transfer_engine(clk, rst, start, fields, buses[transfer.name], list(own.values()), state, transfer)
         )
@@ -65,7 +72,7 @@ def kernel(clk: Wire, rst: Wire, s_axi_control: AxiLite, m_axi: list[Axi], spec:
     if spec.params is not None:
         ports["params"] = spec.params
     core = make_core(clk=clk, rst=rst, **ports)
-    return control, engines, arbiters, catchers, job, core
+    return control, engines, arbiters, striping, catchers, job, core
 
 
 def _connect_memory(clk: Wire, rst: Wire, spec: KernelSpec, m_axi: list[Axi]) -> tuple[dict[str, Axi], list[Parts]]:
@@ -74,16 +81,21 @@ def _connect_memory(clk: Wire, rst: Wire, spec: KernelSpec, m_axi: list[Axi]) ->
     parts = []
     for index, port in enumerate(m_axi):
         for transfers, reads in ((spec.readers, True), (spec.writers, False)):
-            names = [transfer.name for transfer in transfers if transfer.port == index]
-            half = Axi(BEAT_BITS, reads=reads, writes=not reads)
-            masters = [clone(half) for _ in names]
-            vars(half).update({channel: getattr(port, channel) for channel in vars(half)})
+            names = [transfer.name for transfer in transfers if index in transfer.ports]
+            half = _half(port, reads)
+            masters = [Axi(BEAT_BITS, reads=reads, writes=not reads) for _ in names]
             buses |= dict(zip(names, [half] if len(names) == 1 else masters, strict=True))
             if not names:
                 parts += [tie(member.signal, 0) for member in half.members() if not member.backward]
             elif len(names) > 1:
                 parts.append(hbm_arbiter(clk, rst, masters, [half], _sharing(len(names), reads)))
     return buses, parts
+
+
+def _half(port: Axi, reads: bool) -> Axi:
+    half = Axi(BEAT_BITS, reads=reads, writes=not reads)
+    vars(half).update({channel: getattr(port, channel) for channel in vars(half)})
+    return half
 
 
 def _sharing(masters: int, reads: bool) -> ArbiterParams:

@@ -10,7 +10,7 @@ from bitflume.spec.dma import DmaParams
 from bitflume.spec.errors import InputError
 from bitflume.spec.params import Params, unknown
 from bitflume.spec.registers import RegisterParams
-from bitflume.spec.spmv import SpmvParams
+from bitflume.spec.spmv import SpmvKernelParams, SpmvParams
 from bitflume.spec.spmv_csr import CsrParams
 
 if TYPE_CHECKING:
@@ -84,7 +84,7 @@ _BLOCKS = [
     Block("axpy_kernel", "platforms.graph_kernel:vector_kernel", vector.AxpyParams, "axpy in memory, with strides"),
     Block("xpay_kernel", "platforms.graph_kernel:vector_kernel", vector.XpayParams, "xpay in memory, with strides"),
     Block("vmul_kernel", "platforms.graph_kernel:vector_kernel", vector.VmulParams, "vmul in memory, with strides"),
-    Block("spmv_kernel", "platforms.spmv_kernel:spmv_kernel", SpmvParams, "spmv on a packed matrix in memory"),
+    Block("spmv_kernel", "platforms.spmv_kernel:spmv_kernel", SpmvKernelParams, "spmv on a matrix in memory"),
     Block("spmv_csr_kernel", "platforms.spmv_csr_kernel:spmv_csr_kernel", CsrParams, "spmv_csr on arrays in memory"),
 ]
 BLOCKS = {block.name: block for block in _BLOCKS}

@@ -76,7 +76,7 @@ class DeviceMatrix(LinearOperator):
 
     @cached_property
     def _vectors(self) -> tuple[DeviceVector, DeviceVector]:
-        return DeviceVector(self.device, self.shape[1], channel=1), DeviceVector(self.device, self.shape[0], channel=2)
+        return DeviceVector(self.device, self.shape[1], channel=2), DeviceVector(self.device, self.shape[0], channel=3)
 
     def _matvec(self, x: Any) -> NDArray[np.floating]:
         order = slice(None) if self.numbering is None else self.numbering

@@ -13,11 +13,14 @@ import hypothesis
 from cocotb.task import bridge, resume
 from hypothesis import Phase
 from hypothesis import strategies as st
+from hypothesis.internal.conjecture import engine
 
 from bitflume.verif.kit.bench import Bench
 from bitflume.verif.kit.property import Property
 from bitflume.verif.kit.simulator import EXAMPLE_FILE, JOB_VARIABLE, REPORT_FILE, Job
 from bitflume.verif.kit.timing import Timing, timings
+
+engine.MAX_SHRINKING_SECONDS = 90  # each try is a simulation, and the report must come before the test's timeout
 
 
 @cocotb.test()

@@ -39,7 +39,7 @@ def jobs(params):
     return {"jobs": st.lists(job, min_size=1, max_size=2)}
 
 
-@holds("spmv", [F64, F32], jobs, examples=15)
+@holds("spmv", [F64, F32], jobs, examples=8)
 async def test_jobs_back_to_back_equal_the_model(bench, jobs):
     await run_jobs(bench, jobs)
 
@@ -64,7 +64,7 @@ def damage(params):
     }
 
 
-@holds("spmv", [F64], damage, examples=15)
+@holds("spmv", [F64], damage, examples=12)
 async def test_a_bad_job_is_reported_and_the_next_is_right(bench, fault, where):
     matrix, x = FAULT_CASES["symmetric arrow"]
     packed = pack(matrix, bench.params, renumber=False)

@@ -12,8 +12,8 @@ from bitflume.platforms import Card
 from bitflume.platforms.dot_kernel import dot_kernel
 from bitflume.platforms.graph_kernel import vector_kernel
 from bitflume.platforms.spmv_csr_kernel import spmv_csr_kernel
-from bitflume.platforms.spmv_kernel import spmv_kernel
-from bitflume.runtime import Kernel, View, build_ahead
+from bitflume.platforms.spmv_kernel import fit_to_card, spmv_kernel
+from bitflume.runtime import Kernel, View, build_ahead, deal_stripes
 from bitflume.runtime.spmv_csr import CsrMatrix
 from bitflume.sim import Counters, Simulator
 from bitflume.spec.dot import DotParams
@@ -42,7 +42,7 @@ class RtlBackend:
         self.simulator.close()
 
     def prepare(self, kernels: Iterable[FloatParams]) -> None:
-        build_ahead(_declaration(params) for params in kernels if params not in self.kernels)
+        build_ahead(self.declaration(params) for params in kernels if params not in self.kernels)
 
     def check_fits(self, sizes: Mapping[str, int]) -> None:
         self.simulator.allocator.check_fits(sizes)
@@ -66,13 +66,17 @@ class RtlBackend:
         return np.array([results["value"]], self.format.bits_dtype).view(self.format.dtype)[0]
 
     def load_packed(self, packed: PackedMatrix) -> Product:
-        matrix = _Allocation(self.simulator, packed.nbytes, channel=0)
-        matrix.buffer.write(packed.beats)
-        params, first = packed.params, min(packed.shape[1], packed.first_lines * packed.params.banks)
+        params = fit_to_card(packed.params, self.simulator.card)
+        stripes = []
+        for channel, data in enumerate(deal_stripes(packed.beats, params.matrix_ports)):
+            stripes.append(_Allocation(self.simulator, len(data), channel))
+            stripes[-1].buffer.write(data)
+        first = min(packed.shape[1], packed.first_lines * params.banks)
 
         def product(x: _Allocation, y: _Allocation) -> Cost:
-            counters = self.kernel(params).run(matrix=matrix.buffer, x=View(x.buffer, first), y=y.buffer).counters
-            return self.cost(counters, matrix_ports=1)
+            matrix = [stripe.buffer for stripe in stripes] if len(stripes) > 1 else stripes[0].buffer
+            counters = self.kernel(params).run(matrix=matrix, x=View(x.buffer, first), y=y.buffer).counters
+            return self.cost(counters, len(stripes))
 
         return product
 
@@ -87,7 +91,7 @@ class RtlBackend:
 
     def kernel(self, params: FloatParams) -> Kernel:
         if params not in self.kernels:
-            self.kernels[params] = Kernel(self.simulator, _declaration(params))
+            self.kernels[params] = Kernel(self.simulator, self.declaration(params))
         return self.kernels[params]
 
     def count(self, counters: Counters) -> None:
@@ -100,17 +104,16 @@ class RtlBackend:
         times = [cycle for port in reads for cycle in (port.first_cycle, port.last_cycle) if cycle is not None]
         return Cost(sum(port.bytes for port in reads), counters.cycles, max(times) - min(times) + 1)
 
-
-def _declaration(params: FloatParams) -> KernelSpec:
-    match params:
-        case SpmvParams():
-            return spmv_kernel(params)
-        case CsrParams():
-            return spmv_csr_kernel(params)
-        case DotParams():
-            return dot_kernel(params)
-    assert isinstance(params, VectorParams)
-    return vector_kernel(params)
+    def declaration(self, params: FloatParams) -> KernelSpec:
+        match params:
+            case SpmvParams():
+                return spmv_kernel(fit_to_card(params, self.simulator.card))
+            case CsrParams():
+                return spmv_csr_kernel(params)
+            case DotParams():
+                return dot_kernel(params)
+        assert isinstance(params, VectorParams)
+        return vector_kernel(params)
 
 
 def _view(span: Span) -> View:

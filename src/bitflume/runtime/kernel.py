@@ -5,12 +5,13 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bitflume.runtime.designs import kernel_sources
 from bitflume.sim import Buffer, Counters, Simulator
 from bitflume.spec.dma import Fault
 from bitflume.spec.errors import DeviceError, InputError
-from bitflume.spec.kernel import CULPRIT_SHIFT, STATUS, KernelSpec, Transfer
+from bitflume.spec.kernel import CULPRIT_SHIFT, STATUS, STRIPE_BYTES, KernelSpec, Transfer
 from bitflume.spec.registers import Register
 from bitflume.spec.stream import BEAT_BYTES
 
@@ -73,12 +74,12 @@ class Kernel:
         max_cycles: int = 2**62,
         progress: Callable[[int], object] | None = None,
         /,
-        **arguments: Buffer | View | int | np.generic,
+        **arguments: Buffer | View | list[Buffer] | int | np.generic,
     ) -> Outcome:
         """Runs one job, and raises `DeviceError` if it reports a fault.
 
-        Each reader and writer takes a `View`, or a `Buffer` for all its whole elements. Each scalar takes an unsigned
-        integer, or a NumPy float of its width.
+        Each reader and writer takes a `View`, or a `Buffer` for all its whole elements; one with stripes takes a list
+        of buffers, filled by `deal_stripes`. Each scalar takes an unsigned integer, or a NumPy float of its width.
         """
         values, buffers = self._encode(arguments)
         held, self._held = self._held, {}  # whatever interrupts the job resets the kernel, registers and all
@@ -111,10 +112,14 @@ class Kernel:
             view = arguments[transfer.name]
             if isinstance(view, Buffer):
                 view = View(view, view.nbytes // transfer.element_bytes)
-            elif not isinstance(view, View):
+            if len(transfer.ports) > 1:
+                fields = _striped_command(transfer, view)
+                buffers += view
+            elif isinstance(view, View):
+                fields = _command(transfer, view)
+                buffers.append(view.buffer)
+            else:
                 raise InputError(f"{transfer.name} must be a Buffer or a View, not {type(view).__name__}")
-            buffers.append(view.buffer)
-            fields = _command(transfer, view)
             for field, register in transfer.registers.items():
                 value = _fit(register, fields[field], signed=field in ("stride", "pitch"))
                 if values.setdefault(register.name, value) != value:
@@ -125,6 +130,22 @@ class Kernel:
         culprits = [each.name for bit, each in enumerate(self.spec.transfers, CULPRIT_SHIFT) if status >> bit & 1]
         reasons = "; ".join(meaning for fault, meaning in _MEANINGS.items() if status & fault)
         return f"kernel {self.spec.name} failed on {', '.join(culprits)}: {reasons}"
+
+
+def deal_stripes(data: NDArray[Any], count: int) -> list[NDArray[np.uint8]]:
+    """The contents of each buffer of a reader with `count` stripes."""
+    flat = np.ascontiguousarray(data).reshape(-1).view(np.uint8)
+    whole, rest = np.split(flat, [len(flat) - len(flat) % (count * STRIPE_BYTES)])
+    rounds = whole.reshape(-1, count, STRIPE_BYTES)
+    return [np.append(rounds[:, stripe], rest[stripe * STRIPE_BYTES :][:STRIPE_BYTES]) for stripe in range(count)]
+
+
+def _striped_command(transfer: Transfer, buffers: Any) -> dict[str, int]:
+    count = len(transfer.ports)
+    if not (isinstance(buffers, list) and len(buffers) == count and all(isinstance(each, Buffer) for each in buffers)):
+        raise InputError(f"{transfer.name} must be a list of {count} buffers, one for each stripe")
+    addresses = {f"address_{stripe}": buffer.address for stripe, buffer in enumerate(buffers)}
+    return addresses | {"count": sum(buffer.nbytes for buffer in buffers) // transfer.element_bytes}
 
 
 def _command(transfer: Transfer, view: View) -> dict[str, int]:

@@ -9,8 +9,8 @@ from bitflume.device import Device
 from bitflume.matrix import DeviceMatrix
 from bitflume.spec.errors import InputError
 
-# The vectors that a kernel reads together lie in different channels of the first crossbar; the matrix is in 0.
-CHANNELS = {"b": 0, "x": 2, "r": 3, "z": 0, "p": 1, "q": 2, "m": 1}
+# The vectors that a kernel reads together lie in different channels of the first crossbar; the matrix is in 0 and 1.
+CHANNELS = {"b": 0, "x": 0, "r": 1, "z": 0, "p": 2, "q": 3, "m": 2}
 
 
 class Recurrence:

@@ -11,6 +11,7 @@ from bitflume.spec.registers import Register, RegisterMap
 from bitflume.spec.stream import BEAT_BYTES
 
 FETCHES_QUEUED = 16
+STRIPE_BYTES = 1024  # a page of HBM
 STATUS = Register("status")
 """The job's `Fault`s, and from `CULPRIT_SHIFT` up a bit for each of `KernelSpec.transfers` that had one."""
 CULPRIT_SHIFT = 8
@@ -42,6 +43,10 @@ class Transfer:
             buffer_beats=self.buffer_beats,
         )
 
+    @property
+    def ports(self) -> range:
+        return range(self.port, self.port + 1)
+
     @cached_property
     def registers(self) -> dict[str, Register]:
         """By the command field that each one fills."""
@@ -57,16 +62,27 @@ class Reader(Transfer):
     With `fetches`, each beat of the core's `m_axis_fetch = Channel(start=32, count=32)` asks for one more vector, in
     beats from the reader's address. One that ends past the register `<name>_beats` gives an empty vector and a
     fault. Without `first_command`, there are only those vectors.
+
+    With several `stripes` it has as many ports, from `port` up, and as many buffers, at `<name>_address_<k>`, each on
+    a 4 KB boundary. The vector is dealt to them in turn, `STRIPE_BYTES` at a time.
     """
 
     fetches: bool = False
     first_command: bool = True
+    stripes: int = 1
+
+    @property
+    def ports(self) -> range:
+        return range(self.port, self.port + self.stripes)
 
     @cached_property
     def registers(self) -> dict[str, Register]:
         registers = super().registers
         if not self.first_command:
             del registers["count"]
+        if self.stripes > 1:
+            width = registers.pop("address").bits
+            registers |= {f"address_{k}": Register(f"{self.name}_address_{k}", width) for k in range(self.stripes)}
         if self.fetches:  # narrow enough that the elements of any fetch fit a command's count
             registers["beats"] = Register(f"{self.name}_beats", COUNT_BITS + 1 - self.dma.lanes.bit_length())
         return registers
@@ -113,7 +129,7 @@ class KernelSpec:
             raise ParameterError(f"a kernel has 1 to {STATUS.bits - CULPRIT_SHIFT} readers and writers")
         if not self.writers and not self.results:
             raise ParameterError("a kernel needs a writer or a result")
-        if not all(0 <= transfer.port < 32 for transfer in self.transfers):
+        if not all(0 <= port < 32 for transfer in self.transfers for port in transfer.ports):
             raise ParameterError("a kernel's ports are numbered 0 to 31")
         names = [each.name for each in self.transfers] + [each.name for each in self.scalars + self.results]
         if taken := {name for name in names if names.count(name) > 1 or name in _RESERVED}:
@@ -125,6 +141,13 @@ class KernelSpec:
                 raise ParameterError(f"reader {reader.name} serves fetches, so its addressing must be 'aligned'")
             if not reader.fetches and not reader.first_command:
                 raise ParameterError(f"reader {reader.name} has neither a first command nor fetches")
+            if reader.stripes not in (1, 2, 4):
+                raise ParameterError(f"reader {reader.name} can have 1, 2 or 4 stripes, not {reader.stripes}")
+            shares = sum(port in reader.ports for other in self.readers for port in other.ports) > reader.stripes
+            if reader.stripes > 1 and (shares or reader.fetches or reader.addressing != "aligned"):
+                raise ParameterError(
+                    f"reader {reader.name} has stripes, so it must be aligned, alone on its ports and without fetches"
+                )
         _ = self.layout
 
     @property
@@ -138,7 +161,7 @@ class KernelSpec:
     @property
     def ports(self) -> int:
         """How many `m_axi` ports it has."""
-        return 1 + max(transfer.port for transfer in self.transfers)
+        return max(transfer.ports.stop for transfer in self.transfers)
 
     @cached_property
     def layout(self) -> RegisterMap:

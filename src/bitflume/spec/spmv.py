@@ -109,3 +109,8 @@ class SpmvParams(FloatParams):
     def hazard(self) -> int:
         """The least cycles between two uses of one sum: read, operand register, adder, write."""
         return OPERATORS["add"].latency(self.format) + 3
+
+
+@dataclass(frozen=True)
+class SpmvKernelParams(SpmvParams):
+    matrix_ports: int = param(2, "ports that read the matrix, from a buffer each", (1, 2))
