@@ -102,7 +102,7 @@ def plot(trials: dict[str, list[Trial]], measurements: list[Measurement], path: 
         errors.set(xlabel="condition number Σ|xᵢyᵢ| / |Σxᵢyᵢ|", ylabel="relative error")
         errors.set_ylim(np.finfo(FORMATS[dtype].dtype).eps / 300, 30)
         errors.set_title(f"{dtype}, {SHORT:,} elements: results (dots) and bounds (lines)")
-        errors.legend(loc="upper left")
+        errors.legend(loc="center right")
         costs = [
             (cycles, "cycles", [each.short_cycles for each in own]),
             (luts, "LUTs", [each.area.lut for each in own]),
@@ -135,10 +135,9 @@ def costs(plot_path: Path | None) -> str:
 
 
 def clocks() -> str:
-    configs = [DotParams(dtype, 2, order) for dtype in FORMATS for order in ORDERS]
-    results = [(params, clock(find("dot").export(params))) for params in tqdm(configs)]
-    rows = [(params.dtype, params.order, round(result.mhz), result.path[1].name) for params, result in results]
-    return tabulate(rows, ["dtype", "order", "MHz, 2 lanes", "the critical path starts at"], "github")
+    results = {order: clock(find("dot").export(DotParams("f64", 2, order)), seeds=[1]) for order in tqdm(ORDERS)}
+    rows = [(order, round(result.mhz), result.path[1].name) for order, result in results.items()]
+    return tabulate(rows, ["f64, 2 lanes", "MHz", "the critical path starts at"], "github")
 
 
 def model_speed() -> str:

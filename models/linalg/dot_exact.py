@@ -27,8 +27,8 @@ class Partial:
         if not (finite := np.isfinite(x) & np.isfinite(y)).all():
             with np.errstate(invalid="ignore"):
                 special = x[~finite] * y[~finite]
-            kinds = {Flag.NAN: np.isnan, Flag.PLUS_INFINITY: np.isposinf, Flag.MINUS_INFINITY: np.isneginf}
-            flags = sum(1 << flag for flag, is_kind in kinds.items() if is_kind(special).any())
+            kinds = {Flag.NAN: np.isnan(special), Flag.PLUS_INFINITY: special > 0, Flag.MINUS_INFINITY: special < 0}
+            flags = sum(1 << flag for flag, met in kinds.items() if met.any())
             x, y = x[finite], y[finite]
         (x_pieces, x_exponents), (y_pieces, y_exponents) = _split(x, fmt), _split(y, fmt)
         places = x_exponents + y_exponents

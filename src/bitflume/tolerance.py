@@ -95,7 +95,7 @@ def assert_dot(
     x, y = np.asarray(x, fmt.dtype), np.asarray(y, fmt.dtype)
     exact = partial(x, y, fmt)
     bound = 0.0 if order == "exact" else float(error_bound(len(x), magnitude(x, y), dtype, order, lanes))
-    if order == "exact" or not np.isfinite([actual, bound]).all():
+    if order == "exact" or not (np.isfinite(actual) and np.isfinite(bound)):
         assert_within(actual, exact.rounded(), bound)
     elif abs(Fraction(float(actual)) - exact.value) > bound:
         raise AssertionError(f"the result {_verdict(actual, exact.rounded(), bound)}")

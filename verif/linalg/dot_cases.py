@@ -1,6 +1,7 @@
 """Data that tells the orders apart, for the tests of the dot product's hardware, model and bounds."""
 
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 from hypothesis import strategies as st
@@ -33,7 +34,7 @@ def corner_pairs(fmt: Format) -> list[Pair]:
     """Short vectors, each of which some way of summing gets wrong."""
     limits = np.finfo(fmt.dtype)
     huge, tiny, normal, half_ulp = limits.max, limits.smallest_subnormal, limits.smallest_normal, limits.eps / 2
-    sums = [
+    sums: list[list[Any]] = [
         [0.0],
         [-0.0],
         [-0.0] * 5,
