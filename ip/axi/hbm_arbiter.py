@@ -27,7 +27,8 @@ def hbm_arbiter(
     master that stalls delays nobody else, and reads and writes never wait for each other.
 
     Each master's reads return in the order it asked for them, whatever their IDs, and so do its write responses.
-    A read takes 9 cycles more than the port does. Each port moves a beat a cycle each way, and a piece every other.
+    A read takes 9 cycles more than the port does, or 13 with several ports.
+    Each port moves a beat a cycle each way, and a piece every other cycle.
 
     With `direct`, bursts pass unchanged to one port, a read takes 1 cycle more, and a stalled master stalls the port.
     """

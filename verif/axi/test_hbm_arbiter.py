@@ -96,7 +96,7 @@ async def test_matches_the_model_on_cocotbext_axis_ram(bench, reads, writes, see
         assert int.from_bytes(ram.read(address, params.beat_bytes), "little") == masters.memory.read(address)[0]
 
 
-@holds("hbm_arbiter", [ONE_PORT], examples=1, stalls=False)
+@holds("hbm_arbiter", [ONE_PORT], examples=1, stalls=False, max_cycles=2000)
 async def test_bursts_at_the_edges(bench):
     params, (masters, slaves) = bench.params, attach(bench)
     longest = full_width(params, PAGE_BYTES - 256 * params.beat_bytes, 256)
@@ -132,7 +132,7 @@ async def test_a_copy_through_a_slave_that_serves_one_at_a_time(bench, beats):
     assert slave.memory.written == {address + PAGE_BYTES: slave.memory.initial(address) for address in sources}
 
 
-@holds("hbm_arbiter", [TWO_PORTS], examples=1, stalls=False)
+@holds("hbm_arbiter", [TWO_PORTS], examples=1, stalls=False, max_cycles=2000)
 async def test_two_ports_that_share_one_link_for_writes(bench):
     """Whichever port's address is taken holds the link until its data has come, as in the HBM's switch."""
     masters, slaves = attach(bench)
@@ -148,7 +148,14 @@ async def test_two_ports_that_share_one_link_for_writes(bench):
     await finish(masters, slaves)
 
 
-@holds("hbm_arbiter", [ONE_PORT], lambda params: {"stuck": st.sampled_from(["r", "w", "b"])}, examples=3, stalls=False)
+@holds(
+    "hbm_arbiter",
+    [ONE_PORT],
+    lambda params: {"stuck": st.sampled_from(["r", "w", "b"])},
+    examples=3,
+    stalls=False,
+    max_cycles=2000,
+)
 async def test_a_stalled_master_blocks_nobody_and_can_resume(bench, stuck):
     params, (masters, slaves) = bench.params, attach(bench)
     channel, others_done = bench.channels[f"s_axi_0_{stuck}"], []
@@ -165,7 +172,7 @@ async def test_a_stalled_master_blocks_nobody_and_can_resume(bench, stuck):
     await finish(masters, slaves)
 
 
-@holds("hbm_arbiter", [replace(ONE_PORT, depth=64, port_id_bits=4)], examples=1, stalls=False)
+@holds("hbm_arbiter", [replace(ONE_PORT, depth=64, port_id_bits=4)], examples=1, stalls=False, max_cycles=2000)
 async def test_busy_masters_are_granted_in_the_models_order(bench):
     params, (masters, [slave]) = bench.params, attach(bench, latency=3)
     readers = [master for master in range(params.masters) if master not in params.write_only]
@@ -180,7 +187,7 @@ async def test_busy_masters_are_granted_in_the_models_order(bench):
     assert [(request["addr"] - params.base) // PAGE_BYTES for request in slave.ar.beats[:70]] == due[:70]
 
 
-@holds("hbm_arbiter", [ONE_PORT, TWO_PORTS, DIRECT], examples=1, stalls=False)
+@holds("hbm_arbiter", [ONE_PORT, TWO_PORTS, DIRECT], examples=1, stalls=False, max_cycles=2000)
 async def test_adds_its_stated_latency_and_passes_beats_on_as_they_come(bench):
     masters, [slave, *_] = attach(bench)
     await bench.wait(bench.params.depth)

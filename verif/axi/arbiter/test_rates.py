@@ -35,7 +35,8 @@ def buffer(device):
 @pytest.mark.parametrize("job", [Job.READS, Job.WRITES], ids=["reads", "writes"])
 @pytest.mark.parametrize("masters", [range(4), range(4, 8), range(8)], ids=["four-equal", "four-unequal", "eight"])
 def test_masters_share_the_whole_port_by_their_weights(load, buffer, job, masters):
-    alone, together = (load.measure(buffer, dict.fromkeys(each, job), cycles=30_000) for each in ([0], masters))
+    alone = load.measure(buffer, {0: job}, cycles=30_000)
+    together = load.measure(buffer, dict.fromkeys(masters, job), cycles=120_000)  # a round of eight takes 500
     assert alone.gb_per_s > 0.95 * CHANNEL_GB_PER_S
     assert together.gb_per_s > 0.95 * alone.gb_per_s
     assert together.share_error(PARAMS) < 0.02
