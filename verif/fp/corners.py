@@ -20,12 +20,15 @@ def corner_operands(name: str, fmt: Format, count: int, random: Generator) -> li
         return [_mix(random, a, _nudged(modelled("multiply", fmt, [c, c]), fmt, random))]
     if len(kinds) == 1:
         return [a]
+    limits = random.choice(np.array([1, 1 << fmt.fraction, fmt.infinity - 1], np.uint64), count)
+    c = _mix(random, c, c, c, limits | _signs(fmt, count, random))
     if name == "multiply":
         aimed = modelled("divide", fmt, [c, a])
     elif name == "divide":
         aimed = modelled("divide", fmt, [a, c])
     else:
         aimed = _mix(random, a, _beside(a, b, fmt, random)) ^ _signs(fmt, count, random)
+        aimed = _mix(random, aimed, aimed, modelled("divide" if name == "fma" else "subtract", fmt, [c, a]))
     b = _mix(random, b, _nudged(aimed, fmt, random))
     if name == "fma":
         product = modelled("multiply", fmt, [a, b]) ^ _signs(fmt, count, random)

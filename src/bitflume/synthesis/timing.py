@@ -19,7 +19,7 @@ _PLACE_AND_ROUTE = [
 class Hop(NamedTuple):
     ns: float
     kind: str  # clk-to-q, logic, routing or setup
-    name: str  # the net, or the cell
+    name: str  # the net, or a register near the logic
 
     def __str__(self) -> str:
         return f"{self.ns:5.2f} ns  {self.kind:8}  {self.name}"
@@ -58,8 +58,10 @@ def _place_and_route(netlist: str, seed: int) -> Clock:
     report = json.loads(output_of(NEXTPNR, arguments, {"netlist.json": netlist}, "report.json"))
     [rate] = report["fmax"].values()
     [path] = (each["path"] for each in report["critical_paths"] if "<async>" not in (each["from"], each["to"]))
-    return Clock(rate["achieved"], tuple(map(_hop, path)))
+    return Clock(rate["achieved"], tuple(_hop(step) for step in path if step["delay"]))
 
 
 def _hop(step: dict[str, Any]) -> Hop:
-    return Hop(step["delay"], step["type"], step.get("net") or step["to"]["cell"])
+    """yosys names logic after a register nearby, and then every cell on the way to it; the register's name is enough."""
+    name = step.get("net") or step["to"]["cell"]
+    return Hop(step["delay"], step["type"], name.partition("_TRELLIS_FF")[0])
