@@ -1,6 +1,7 @@
 """Where caches live, and how outputs are written whole or not at all."""
 
 import os
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,10 +23,17 @@ def cache_folder(*parts: str) -> Path:
 def replacing(path: Path) -> Iterator[Path]:
     """Yields a scratch path of the same name, which takes `path`'s place only if the body completes."""
     try:
+        # A device or a pipe, such as /dev/null, must be written to and not replaced.
+        is_stream = path.exists() and not path.is_file()
         target = path.resolve()
-        with tempfile.TemporaryDirectory(prefix=".bitflume-", dir=target.parent) as scratch:
+        with tempfile.TemporaryDirectory(prefix=".bitflume-", dir=None if is_stream else target.parent) as scratch:
             draft = Path(scratch) / path.name
             yield draft
+            if is_stream:
+                path.write_bytes(draft.read_bytes())
+                return
+            if target.exists():
+                shutil.copymode(target, draft)
             draft.replace(target)
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from error
