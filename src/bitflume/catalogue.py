@@ -84,6 +84,7 @@ _BLOCKS = [
     Block("axpy_kernel", "platforms.graph_kernel:vector_kernel", vector.AxpyParams, "axpy in memory, with strides"),
     Block("xpay_kernel", "platforms.graph_kernel:vector_kernel", vector.XpayParams, "xpay in memory, with strides"),
     Block("vmul_kernel", "platforms.graph_kernel:vector_kernel", vector.VmulParams, "vmul in memory, with strides"),
+    Block("dot_kernel", "platforms.dot_kernel:dot_kernel", dot.DotParams, "dot in memory, with strides"),
     Block("spmv_kernel", "platforms.spmv_kernel:spmv_kernel", SpmvKernelParams, "spmv on a matrix in memory"),
     Block("spmv_csr_kernel", "platforms.spmv_csr_kernel:spmv_csr_kernel", CsrParams, "spmv_csr on arrays in memory"),
 ]
