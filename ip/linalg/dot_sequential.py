@@ -28,19 +28,20 @@ def sequential(clk: Wire, rst: Wire, s_axis: Operands, m_axis: Channel, fmt: For
     ahead = term_latency(fmt, len(s_axis.factors))
     cycles = ahead + OPERATORS["add"].latency(fmt)
     stages = [flag() for _ in range(cycles + 1)]
-    take, recent, added = stages[0], stages[1 : interval(fmt)], stages[-1]
+    take, recent, added = stages[0], stages[: interval(fmt) - 1], stages[-1]
     running, total = bits(fmt.width), bits(fmt.width)
-    room, reserve, arrive, last, error = flag(), flag(), flag(), flag(), flag()
+    room, resting, reserve, arrive, last, error = (flag() for _ in range(6))
 
     @always_comb
     def admit() -> None:
-        s_axis.ready.next = room and concat(*recent) == 0
+        s_axis.ready.next = room and not resting
         take.next = s_axis.valid and s_axis.ready
         reserve.next = take and s_axis.last
         arrive.next = added and last
 
     @always(clk.posedge)
     def carry_on() -> None:
+        resting.next = concat(*recent) != 0 and not rst
         if added:
             running.next = total
         if arrive or rst:
