@@ -62,6 +62,6 @@ def _place_and_route(netlist: str, seed: int) -> Clock:
 
 
 def _hop(step: dict[str, Any]) -> Hop:
-    """yosys names logic after a register nearby, and then every cell on the way to it; the register's name is enough."""
+    """yosys names logic after a register nearby, then after every cell on the way; the register is enough."""
     name = step.get("net") or step["to"]["cell"]
     return Hop(step["delay"], step["type"], name.partition("_TRELLIS_FF")[0])
