@@ -37,7 +37,9 @@ def bursts(draw: st.DrawFn, params: ArbiterParams, lane: int) -> Burst:
     widest = params.beat_bytes.bit_length() - 1
     size = draw(st.just(widest) | st.integers(0, widest))
     kind = int(draw(st.sampled_from([BurstType.INCR] * 3 + [BurstType.WRAP, BurstType.FIXED])))
-    lengths = st.integers(0, 3) | st.integers(0, min(_LONGEST, PAGE_BYTES >> size) - 1 if kind == BurstType.INCR else 15)
+    lengths = st.integers(0, 3) | st.integers(
+        0, min(_LONGEST, PAGE_BYTES >> size) - 1 if kind == BurstType.INCR else 15
+    )
     length = draw(st.sampled_from([1, 3, 7, 15]) if kind == BurstType.WRAP else lengths)
     room = PAGE_BYTES - (length << size if kind == BurstType.INCR else 0)
     offset = draw(st.integers(0, 40) | st.integers(0, room - 1) | st.integers(room - 9, room - 1)) % room
