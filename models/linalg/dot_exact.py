@@ -27,8 +27,12 @@ class Partial:
         if not (finite := np.isfinite(x) & np.isfinite(y)).all():
             with np.errstate(invalid="ignore"):
                 special = x[~finite] * y[~finite]
-            kinds = {Flag.NAN: np.isnan(special), Flag.PLUS_INFINITY: special > 0, Flag.MINUS_INFINITY: special < 0}
-            flags = sum(1 << flag for flag, met in kinds.items() if met.any())
+            kinds: dict[Flag, NDArray[np.bool_]] = {
+                Flag.NAN: np.isnan(special),
+                Flag.PLUS_INFINITY: special > 0,
+                Flag.MINUS_INFINITY: special < 0,
+            }
+            flags = sum(1 << flag for flag in kinds if np.any(kinds[flag]))
             x, y = x[finite], y[finite]
         (x_pieces, x_exponents), (y_pieces, y_exponents) = _split(x, fmt), _split(y, fmt)
         places = x_exponents + y_exponents
