@@ -132,7 +132,8 @@ def _queue(
         by_due[due_starts[due[index]]] = index
         due_starts[due[index]] += 1
     order, keys, tails = np.empty(count, np.int32), np.empty(count, np.int32), bounds.copy()
-    for index in by_due:
+    for place in range(count):
+        index = int(by_due[place])
         row, column = rows[admitted[index]], columns[admitted[index]]
         pair = (row & banks - 1) * banks + (column & banks - 1)
         order[tails[pair]], keys[tails[pair]] = admitted[index], due[index]
