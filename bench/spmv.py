@@ -1,12 +1,11 @@
 """Density and speed of the packed SpMV unit beside its peers, counted on RTL; and the packer's speed on this host."""
 
 import argparse
-import csv
 import time
 import tracemalloc
-from pathlib import Path
 
 import numpy as np
+from collection import real_matrices
 from scipy import sparse
 from scipy.stats import gmean
 from tabulate import tabulate
@@ -16,7 +15,6 @@ from bitflume.packer import pack
 from bitflume.spec.spmv import SpmvParams
 from bitflume.spec.stream import BEAT_BYTES
 
-COLLECTION = Path(__file__).resolve().parents[2] / "shared" / "matrices"
 DTYPES = ("f32", "f64")
 HEADERS = ["", *(f"{dtype} {figure}" for dtype in DTYPES for figure in ("a beat", "a stream cycle", "a cycle"))]
 # f32 non-zeros a beat on (the spd set, all 26), derived from each design's published scheduling rules.
@@ -42,12 +40,11 @@ def figures(matrix: sparse.csr_array, platform: str, order: str) -> list[float]:
 
 
 def collection(platform: str, order: str) -> None:
-    if not COLLECTION.is_dir():
-        print(f"Skipping the real matrices: they are not in {COLLECTION}")
+    rows, sets = {}, {}
+    for row, matrix in real_matrices():
+        rows[row["name"]], sets[row["name"]] = figures(matrix, platform, order), row["set"]
+    if not rows:
         return
-    with (COLLECTION / "index.tsv").open() as index:
-        sets = {row["name"]: row["set"] for row in csv.DictReader(index, delimiter="\t")}
-    rows = {name: figures(load_matrix(str(COLLECTION / f"{name}.mtx.gz")), platform, order) for name in sets}
     spd, everything = gmean([rows[name] for name in sets if sets[name] == "spd"]), gmean(list(rows.values()))
     rows |= {"spd, geometric mean": spd, "all, geometric mean": everything}
     print(tabulate([[name, *row] for name, row in rows.items()], HEADERS, floatfmt=".2f"), end="\n\n")

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from bitflume.platforms.card import PAGE_BYTES, Card
+from bitflume.platforms.card import Card
+from bitflume.spec.arbiter import PAGE_BYTES
 from bitflume.spec.errors import InputError
 
 

@@ -7,11 +7,9 @@ from typing import Any, get_args
 
 from bitflume.spec.errors import InputError
 from bitflume.spec.params import unknown
+from bitflume.spec.stream import BEAT_BYTES
 
 CARDS = Path(__file__).parent / "cards"
-KERNEL_BEAT_BYTES = 64
-PAGE_BYTES = 4096
-"""Buffers start on such a boundary, and no AXI burst crosses one."""
 
 
 def _between(low: float, high: float) -> Any:
@@ -127,12 +125,12 @@ class Card:
 
     @property
     def port_bits(self) -> int:
-        return self.port.bits if self.port else 8 * KERNEL_BEAT_BYTES
+        return self.port.bits if self.port else 8 * BEAT_BYTES
 
     @property
     def port_gb_per_s(self) -> float:
         """The most that one port carries each way."""
-        kernel_side = KERNEL_BEAT_BYTES * self.kernel_mhz
+        kernel_side = BEAT_BYTES * self.kernel_mhz
         return min(kernel_side, self.port.bits / 8 * self.port.mhz if self.port else kernel_side) / 1000
 
     @property

@@ -7,11 +7,11 @@ from typing import Any
 from myhdl import always, always_comb, concat
 
 from bitflume.export import Design, elaborate
-from bitflume.ip.axi.arbiter.wiring import tie
-from bitflume.ip.axi.bus import Axi, AxiLite
+from bitflume.ip.axi.bus import READ, WRITE, Axi, AxiLite
 from bitflume.ip.axi.hbm_arbiter import hbm_arbiter
 from bitflume.ip.axi.registers import register_wires, registers
 from bitflume.ip.hdl import Channel, Parts, Wire, bits, clone, flag, module
+from bitflume.ip.wiring import tie
 from bitflume.platforms.stripes import stripes
 from bitflume.platforms.transfers import FAULT_BITS, Progress, core_ports, transfer_engine
 from bitflume.spec.arbiter import ArbiterParams
@@ -51,7 +51,7 @@ def kernel(clk: Wire, rst: Wire, s_axi_control: AxiLite, m_axi: list[Axi], spec:
         if len(transfer.ports) > 1:
             buffers = [fields.pop(f"address_{stripe}") for stripe in range(len(transfer.ports))]
             fields["address"], buses[transfer.name] = clone(buffers[0]), Axi(BEAT_BITS, writes=False)
-            halves = [_half(m_axi[port], reads=True) for port in transfer.ports]
+            halves = [m_axi[port].only(READ) for port in transfer.ports]
             striping.append(stripes(clk, rst, buffers, fields["address"], buses[transfer.name], halves))
         engines.append(
             transfer_engine(clk, rst, start, fields, buses[transfer.name], list(own.values()), state, transfer)
@@ -82,7 +82,7 @@ def _connect_memory(clk: Wire, rst: Wire, spec: KernelSpec, m_axi: list[Axi]) ->
     for index, port in enumerate(m_axi):
         for transfers, reads in ((spec.readers, True), (spec.writers, False)):
             names = [transfer.name for transfer in transfers if index in transfer.ports]
-            half = _half(port, reads)
+            half = port.only(READ if reads else WRITE)
             masters = [Axi(BEAT_BITS, reads=reads, writes=not reads) for _ in names]
             buses |= dict(zip(names, [half] if len(names) == 1 else masters, strict=True))
             if not names:
@@ -90,12 +90,6 @@ def _connect_memory(clk: Wire, rst: Wire, spec: KernelSpec, m_axi: list[Axi]) ->
             elif len(names) > 1:
                 parts.append(hbm_arbiter(clk, rst, masters, [half], _sharing(len(names), reads)))
     return buses, parts
-
-
-def _half(port: Axi, reads: bool) -> Axi:
-    half = Axi(BEAT_BITS, reads=reads, writes=not reads)
-    vars(half).update({channel: getattr(port, channel) for channel in vars(half)})
-    return half
 
 
 def _sharing(masters: int, reads: bool) -> ArbiterParams:

@@ -2,10 +2,10 @@
 
 from myhdl import always_comb, block, concat
 
-from bitflume.ip.axi.arbiter.wiring import view
 from bitflume.ip.axi.bus import Axi
 from bitflume.ip.axi.hbm_arbiter import hbm_arbiter
 from bitflume.ip.hdl import Parts, Wire, clone, index_width, like, module
+from bitflume.ip.wiring import view
 from bitflume.spec.arbiter import PAGE_BYTES, ArbiterParams
 from bitflume.spec.kernel import STRIPE_BYTES
 from bitflume.spec.stream import BEAT_BITS

@@ -2,13 +2,13 @@
 
 from myhdl import always, always_comb, block
 
-from bitflume.ip.axi.arbiter.wiring import view, without
 from bitflume.ip.axi.bus import Axi
 from bitflume.ip.axi.dma_plan import command_channel, log2
 from bitflume.ip.axi.dma_read import dma_read, read_stream
 from bitflume.ip.axi.dma_write import dma_write, status_channel
 from bitflume.ip.hdl import Channel, Parts, Record, Wire, bits, clone, fixed, flag, module, vector_stream
 from bitflume.ip.stream.fifo import fifo
+from bitflume.ip.wiring import view, without
 from bitflume.spec.dma import COUNT_BITS, DmaParams, Fault
 from bitflume.spec.kernel import FETCHES_QUEUED, Reader, Transfer, Writer
 from bitflume.spec.stream import BEAT_BITS, BEAT_BYTES

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 from bitflume.ip.hdl import Bundle, Channel, Member
 
+READ, WRITE = ("ar", "r"), ("aw", "w", "b")
+
 
 class _Bus(Bundle):
     aw: Channel
@@ -29,6 +31,12 @@ class Axi(_Bus):
         if reads:
             self.ar = Channel(id=ids, addr=address, len=8, size=3, burst=2)
             self.r = Channel(id=ids, data=data, resp=2, last=bool)
+
+    def only(self, channels: tuple[str, ...]) -> "Axi":
+        """The same signals, for `READ` or `WRITE` alone."""
+        half = Axi(0, reads=False, writes=False)
+        vars(half).update({name: getattr(self, name) for name in channels})
+        return half
 
 
 class AxiLite(_Bus):

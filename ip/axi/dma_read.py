@@ -1,11 +1,11 @@
 from myhdl import always, always_comb, block
 
-from bitflume.ip.axi.arbiter.wiring import credit, view
 from bitflume.ip.axi.bus import Axi
 from bitflume.ip.axi.dma_lanes import pack
 from bitflume.ip.axi.dma_plan import address_burst, command_channel, log2, plan, span_channel
 from bitflume.ip.hdl import Channel, Parts, Ports, Wire, bits, clone, fixed, flag, index_width, module
 from bitflume.ip.stream import fifo
+from bitflume.ip.wiring import credit, view
 from bitflume.spec.dma import DmaParams, Fault
 
 FAULT_BITS = Fault.READ.bit_length()

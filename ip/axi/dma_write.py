@@ -1,11 +1,11 @@
 from myhdl import always, always_comb
 
-from bitflume.ip.axi.arbiter.wiring import view
 from bitflume.ip.axi.bus import Axi
 from bitflume.ip.axi.dma_deal import FAULT_BITS, deal, share_channel
 from bitflume.ip.axi.dma_plan import address_burst, command_channel, log2, plan, span_channel
 from bitflume.ip.hdl import Channel, Parts, Ports, Wire, clone, flag, index_width, like, module, vector_stream
 from bitflume.ip.stream import fifo
+from bitflume.ip.wiring import view
 from bitflume.spec.dma import DmaParams, Fault
 
 

@@ -6,14 +6,12 @@ from bitflume.ip.axi.arbiter.counters import traffic_counters
 from bitflume.ip.axi.arbiter.direct import direct_reads, direct_writes
 from bitflume.ip.axi.arbiter.reads import buffered_reads
 from bitflume.ip.axi.arbiter.scheduler import Sharing
-from bitflume.ip.axi.arbiter.wiring import tie
 from bitflume.ip.axi.arbiter.writes import buffered_writes
-from bitflume.ip.axi.bus import Axi
+from bitflume.ip.axi.bus import READ, WRITE, Axi
 from bitflume.ip.hdl import Parts, Ports, Record, Wire, module
+from bitflume.ip.wiring import tie
 from bitflume.spec.arbiter import COUNTERS, ArbiterParams
 from bitflume.spec.errors import ParameterError
-
-_READ, _WRITE = ("ar", "r"), ("aw", "w", "b")
 
 
 @module
@@ -33,8 +31,8 @@ def hbm_arbiter(
     With `direct`, bursts pass unchanged to one port, a read takes 1 cycle more, and a stalled master stalls the port.
     """
     _check(s_axi, m_axi, params)
-    reads = _path(clk, rst, s_axi, m_axi, _READ, params)
-    writes = _path(clk, rst, s_axi, m_axi, _WRITE, params)
+    reads = _path(clk, rst, s_axi, m_axi, READ, params)
+    writes = _path(clk, rst, s_axi, m_axi, WRITE, params)
     counting = [traffic_counters(clk, rst, s_axi[index], counts) for index, counts in enumerate(counters)]
     return reads, writes, counting
 
@@ -51,23 +49,17 @@ def _path(
 ) -> Parts:
     """One direction, for the masters that have it."""
     users = [index for index, bus in enumerate(s_axi) if hasattr(bus, channels[0])]
-    ports = [_only(bus, channels) for bus in m_axi if hasattr(bus, channels[0])]
+    ports = [bus.only(channels) for bus in m_axi if hasattr(bus, channels[0])]
     if not users:
         return [tie(member.signal, 0) for bus in ports for member in bus.members() if not member.backward]
     if len(ports) < len(m_axi):
         raise ParameterError(f"master {users[0]} has an {channels[0].upper()} channel, but a port has none")
-    masters, sharing = [_only(s_axi[index], channels) for index in users], Sharing.among(users, params)
+    masters, sharing = [s_axi[index].only(channels) for index in users], Sharing.among(users, params)
     if params.direct:
-        direct = direct_reads if channels == _READ else direct_writes
+        direct = direct_reads if channels == READ else direct_writes
         return direct(clk, rst, masters, ports[0], sharing, params.id_bits)
-    buffered = buffered_reads if channels == _READ else buffered_writes
+    buffered = buffered_reads if channels == READ else buffered_writes
     return buffered(clk, rst, masters, ports, sharing, params)
-
-
-def _only(bus: Axi, channels: tuple[str, ...]) -> Axi:
-    half = Axi(0, reads=False, writes=False)
-    vars(half).update({name: getattr(bus, name) for name in channels})
-    return half
 
 
 def _check(s_axi: list[Axi], m_axi: list[Axi], params: ArbiterParams) -> None:

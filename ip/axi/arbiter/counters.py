@@ -1,8 +1,8 @@
 from myhdl import always, block, concat
 
-from bitflume.ip.axi.arbiter.wiring import tie
 from bitflume.ip.axi.bus import Axi
 from bitflume.ip.hdl import Parts, Record, Wire, flag, module
+from bitflume.ip.wiring import tie
 
 
 @block

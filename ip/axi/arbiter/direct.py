@@ -4,11 +4,11 @@ from myhdl import always_comb, block
 
 from bitflume.ip.axi.arbiter.routing import merge, steer
 from bitflume.ip.axi.arbiter.scheduler import Sharing
-from bitflume.ip.axi.arbiter.wiring import branch, handshake_of, select, view
 from bitflume.ip.axi.arbiter.write_order import write_order
 from bitflume.ip.axi.bus import Axi
 from bitflume.ip.hdl import Channel, Parts, Wire, bits, connect, fixed, flag, index_width, like, module
 from bitflume.ip.stream.fork import fork
+from bitflume.ip.wiring import branch, handshake_of, select, view
 
 
 @module

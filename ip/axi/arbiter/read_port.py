@@ -2,8 +2,8 @@ from myhdl import always, always_comb
 
 from bitflume.ip.axi.arbiter.splitter import burst_of
 from bitflume.ip.axi.arbiter.tag_table import tag_table
-from bitflume.ip.axi.arbiter.wiring import credit
 from bitflume.ip.hdl import Channel, Parts, Record, Wire, bits, clone, flag, index_width, like, module
+from bitflume.ip.wiring import credit
 from bitflume.spec.arbiter import ArbiterParams, Response
 
 

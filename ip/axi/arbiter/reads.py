@@ -7,10 +7,10 @@ from bitflume.ip.axi.arbiter.reorder_buffer import place_bits, reorder_buffer, w
 from bitflume.ip.axi.arbiter.routing import crossbar, gather
 from bitflume.ip.axi.arbiter.scheduler import Sharing
 from bitflume.ip.axi.arbiter.splitter import pieces, splitter
-from bitflume.ip.axi.arbiter.wiring import branch, view, widths, wipe, without
 from bitflume.ip.axi.bus import Axi
 from bitflume.ip.hdl import Channel, Parts, Record, Wire, bits, fixed, flag, index_width, module
 from bitflume.ip.stream.landing import landing, landing_depth
+from bitflume.ip.wiring import branch, view, widths, wipe, without
 from bitflume.spec.arbiter import ArbiterParams
 
 _PORT_LATENCY = 3

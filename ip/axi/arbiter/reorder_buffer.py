@@ -1,8 +1,8 @@
 from myhdl import always, always_comb, block
 
-from bitflume.ip.axi.arbiter.wiring import credit
 from bitflume.ip.hdl import Channel, Memory, Parts, Record, Wire, bits, flag, index_width, module
 from bitflume.ip.stream.ram import ram
+from bitflume.ip.wiring import credit
 from bitflume.spec.arbiter import ArbiterParams
 
 

@@ -1,8 +1,8 @@
 from myhdl import always, always_comb
 
 from bitflume.ip.axi.arbiter.ring import ring
-from bitflume.ip.axi.arbiter.wiring import pack, unpack
 from bitflume.ip.hdl import Channel, Parts, Wire, bits, clone, flag, module
+from bitflume.ip.wiring import pack, unpack
 from bitflume.spec.arbiter import Response
 
 _ROW_BITS = 6

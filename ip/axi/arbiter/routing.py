@@ -3,8 +3,8 @@
 from myhdl import always, always_comb, block, concat
 
 from bitflume.ip.axi.arbiter.scheduler import Sharing, next_in_turn, scheduler
-from bitflume.ip.axi.arbiter.wiring import branch, select, tie, without
 from bitflume.ip.hdl import Channel, Parts, Record, Wire, bits, flag, index_width, like, module
+from bitflume.ip.wiring import branch, select, tie, without
 
 
 @module

@@ -1,9 +1,9 @@
 from myhdl import always, always_comb, concat
 
-from bitflume.ip.axi.arbiter.wiring import branch, pack, unpack, view, wipe
 from bitflume.ip.hdl import Channel, Parts, Record, Wire, bits, clone, flag, like, module
 from bitflume.ip.stream.fifo import fifo
 from bitflume.ip.stream.ram import ram
+from bitflume.ip.wiring import branch, pack, unpack, view, wipe
 
 
 @module

@@ -1,8 +1,8 @@
 from myhdl import always, always_comb, concat
 
 from bitflume.ip.axi.arbiter.ring import ring
-from bitflume.ip.axi.arbiter.wiring import credit
 from bitflume.ip.hdl import Channel, Parts, Wire, bits, flag, index_width, like, module
+from bitflume.ip.wiring import credit
 from bitflume.spec.arbiter import ArbiterParams
 
 PULL_LATENCY = 2

@@ -1,13 +1,13 @@
 from myhdl import always, always_comb, concat
 
 from bitflume.ip.axi.arbiter.splitter import burst_of
-from bitflume.ip.axi.arbiter.wiring import handshake_of, unpack, view
 from bitflume.ip.axi.arbiter.write_buffer import PULL_LATENCY
 from bitflume.ip.axi.arbiter.write_order import write_order
 from bitflume.ip.axi.bus import Axi
 from bitflume.ip.hdl import Channel, Parts, Wire, bits, clone, fixed, flag, like, module
 from bitflume.ip.stream.delay import delay, valid_chain
 from bitflume.ip.stream.landing import landing, landing_depth
+from bitflume.ip.wiring import handshake_of, unpack, view
 from bitflume.spec.arbiter import ArbiterParams
 
 

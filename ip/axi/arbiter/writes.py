@@ -6,11 +6,11 @@ from bitflume.ip.axi.arbiter.responses import responses
 from bitflume.ip.axi.arbiter.routing import crossbar
 from bitflume.ip.axi.arbiter.scheduler import Sharing
 from bitflume.ip.axi.arbiter.splitter import pieces, splitter
-from bitflume.ip.axi.arbiter.wiring import any_of, view, widths, without
 from bitflume.ip.axi.arbiter.write_buffer import write_buffer
 from bitflume.ip.axi.arbiter.write_port import write_port
 from bitflume.ip.axi.bus import Axi
 from bitflume.ip.hdl import Channel, Parts, Wire, bits, clone, flag, index_width, module
+from bitflume.ip.wiring import any_of, view, widths, without
 from bitflume.spec.arbiter import ArbiterParams
 
 

@@ -1,4 +1,4 @@
-"""Small pieces that the arbiter's parts are joined with."""
+"""Small pieces that blocks are joined with."""
 
 import copy
 import itertools
