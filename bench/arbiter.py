@@ -52,15 +52,16 @@ def scattering(device: Simulator) -> Iterator[list[object]]:
 
 def sizes() -> Iterator[list[object]]:
     block = find("hbm_arbiter")
-    for params in (ArbiterParams(), ArbiterParams(direct=True), FOUR):
+    timed = ArbiterParams(), ArbiterParams(burst_beats=8, depth=32)
+    for params in (*timed, ArbiterParams(direct=True), FOUR):
         design = block.export(params)
         settings = " ".join(f"{key}={value}" for key, value in params.settings().items())
-        yield [settings or "default", *astuple(area(design)), None if settings else round(clock(design).mhz)]
+        yield [settings or "default", *astuple(area(design)), round(clock(design).mhz) if params in timed else None]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--synthesis", action="store_true", help="area and clock; takes about ten minutes")
+    parser.add_argument("--synthesis", action="store_true", help="area and clock; takes about twenty minutes")
     if parser.parse_args().synthesis:
         print(tabulate(sizes(), ["Parameters", "LUT", "FF", "DSP", "BRAM", "URAM", "ECP5 MHz"], "github"))
         return

@@ -153,7 +153,7 @@ def list_cards() -> list[str]:
 def load_card(name_or_path: str | Path) -> Card:
     """The card of that name, or the one that a `.toml` file describes."""
     path = Path(name_or_path)
-    if path.suffix != ".toml":
+    if path.suffix.lower() != ".toml":
         name, known = str(name_or_path).lower(), list_cards()
         if name not in known:
             raise InputError(f"{unknown('platform', str(name_or_path), known)} (a card's file ends in .toml)")
@@ -190,8 +190,10 @@ def _read_value(entry: Field[Any], value: Any, key: str) -> Any:
         raise InputError(f"{key} must be {wanted}, not {value!r}")
     if (limits := entry.metadata.get("range")) and not limits[0] <= value <= limits[1]:
         raise InputError(f"{key} must be between {limits[0]} and {limits[1]}, not {value}")
-    if (choices := entry.metadata.get("choices")) and value not in choices:
-        raise InputError(f"{key} must be one of {', '.join(map(str, choices))}, not {value!r}")
+    if choices := entry.metadata.get("choices"):
+        value = value.lower() if kind is str else value
+        if value not in choices:
+            raise InputError(f"{key} must be one of {', '.join(map(str, choices))}, not {value!r}")
     return value
 
 

@@ -81,3 +81,9 @@ def test_an_unreadable_file_is_refused(tmp_path):
 def test_importing_needs_nothing_heavy():
     code = "import sys, bitflume.platforms; assert not {'numpy', 'myhdl', 'bitflume.sim'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_letter_case_of_the_suffix_and_the_memory_kind_is_free(tmp_path):
+    path = tmp_path / "u55c.TOML"
+    path.write_text((CARDS / "u55c.toml").read_text().replace('"hbm"', '"HBM"'))
+    assert load_card(path) == load_card("u55c")

@@ -41,6 +41,7 @@ def simulate(design: Design, job: Job, request: pytest.FixtureRequest) -> None:
     job = replace(job, seed=request.config.getoption("seed"), replay=replay and str(Path(replay).absolute()))
     (folder / "job.pickle").write_bytes(pickle.dumps(job))
     runner = get_runner(simulator)
+    runner.log.disabled = True  # its command lines would bury the report
     waves = (cache_folder("failures") / f"{design.top}.{'fst' if simulator == 'icarus' else 'vcd'}") if replay else None
     try:
         runner.test(
