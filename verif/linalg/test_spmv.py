@@ -3,7 +3,7 @@ from hypothesis import strategies as st
 
 from bitflume.models.linalg.spmv import Spmv
 from bitflume.packer import pack
-from bitflume.spec.spmv import KIND, ORDERS, SpmvParams
+from bitflume.spec.spmv import CONTROL, KIND, ORDERS, Kind, SpmvParams, Sweep
 from bitflume.verif.kit import holds, to_beats
 from bitflume.verif.linalg.matrices import FAULT_CASES, products
 
@@ -78,5 +78,19 @@ async def test_a_bad_job_is_reported_and_the_next_is_right(bench, fault, where):
         x_beats = to_beats(x[: int(where * (len(x) - 8))] if fault == "short x" else np.tile(x, 2), 512)
     bench.send("s_axis_matrix", beats)
     bench.send("s_axis_x", x_beats)
+    bench.expect("m_axis_y", [{"keep": 0, "last": 1, "user": 1}])
+    await run_jobs(bench, [(matrix, x, "free")])
+
+
+@holds("spmv", [F64], stalls=False)
+async def test_a_job_cut_short_with_lines_in_the_loop_leaves_none_behind(bench):
+    matrix, x = FAULT_CASES["symmetric arrow"]
+    words = pack(matrix, bench.params, renumber=False).beats
+    beats = [beat["data"] for beat in to_beats(words, 512)]
+    is_reload = [
+        beat >> KIND.start == Kind.CONTROL and beat >> CONTROL["sweep"].start & 7 == Sweep.RELOAD for beat in beats
+    ]
+    bench.send("s_axis_matrix", to_beats(words[: len(words) - is_reload[::-1].index(True)], 512))
+    bench.send("s_axis_x", to_beats(x, 512))
     bench.expect("m_axis_y", [{"keep": 0, "last": 1, "user": 1}])
     await run_jobs(bench, [(matrix, x, "free")])
