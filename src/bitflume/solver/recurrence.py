@@ -9,8 +9,9 @@ from bitflume.device import Device
 from bitflume.matrix import DeviceMatrix
 from bitflume.spec.errors import InputError
 
-# The vectors that a kernel reads together lie in different channels of the first crossbar; the matrix is in 0 and 1.
-CHANNELS = {"b": 0, "x": 0, "r": 1, "z": 0, "p": 2, "q": 3, "m": 2}
+# No kernel works in place, which would halve a channel's rate: each result goes to a spare vector in another channel
+# of the first crossbar, and the two then swap.
+CHANNELS = {"x": 0, "spare x": 1, "r": 0, "z": 1, "p": 2, "q": 3, "b": 1, "m": 2}
 
 
 class Recurrence:
@@ -26,10 +27,10 @@ class Recurrence:
         m: NDArray[np.floating],
     ) -> None:
         self.device, self.iterated, self.given = device, iterated, given
-        self.b, self.x, self.m = (
-            device.vector(v, channel=CHANNELS[name]) for name, v in (("b", b), ("x", x), ("m", m))
+        starts = {"b": b, "r": b, "x": x, "m": m}
+        self.x, self.spare_x, self.r, self.z, self.p, self.q, self.b, self.m = (
+            device.vector(starts.get(name, x), channel) for name, channel in CHANNELS.items()
         )
-        self.r, self.z, self.p, self.q = (device.vector(b, channel=CHANNELS[name]) for name in "rzpq")
         self.iterations = 0
 
     def take_true_residual(self) -> None:
@@ -38,25 +39,28 @@ class Recurrence:
 
     def iterate(self) -> Iterator[float]:
         """Starts afresh from r. Yields ‖r‖ after each iteration, and ends if r vanishes."""
-        device, x, r, z, p, q = self.device, self.x, self.r, self.z, self.p, self.q
-        device.vmul(self.m, r, p)
-        weight = self.finite(device.dot(r, p))
+        device = self.device
+        device.vmul(self.m, self.r, self.p)
+        weight = self.finite(device.dot(self.r, self.p))
         while weight > 0:
-            self.iterated.multiply(p, q)
-            curvature = self.finite(device.dot(p, q))
+            self.iterated.multiply(self.p, self.q)
+            curvature = self.finite(device.dot(self.p, self.q))
             if curvature <= 0:
                 raise InputError(
                     f"the matrix is not positive definite in {device.dtype}, as CG needs: iteration "
                     f"{self.iterations + 1} found a direction p with p·Ap {'< 0' if curvature else '= 0'}"
                 )
             step = self.ratio(weight, curvature)
-            device.axpy(step, p, x)
-            device.axpy(-step, q, r)
+            device.axpy(step, self.p, self.x, out=self.spare_x)
+            self.x, self.spare_x = self.spare_x, self.x
+            device.axpy(-step, self.q, self.r, out=self.z)
+            self.r, self.z = self.z, self.r
             self.iterations += 1
-            yield float(np.sqrt(self.finite(device.dot(r, r))))
-            device.vmul(self.m, r, z)
-            previous, weight = weight, self.finite(device.dot(r, z))
-            device.axpy(self.ratio(weight, previous), p, z, out=p)
+            yield float(np.sqrt(self.finite(device.dot(self.r, self.r))))
+            device.vmul(self.m, self.r, self.z)
+            previous, weight = weight, self.finite(device.dot(self.r, self.z))
+            device.axpy(self.ratio(weight, previous), self.p, self.z, out=self.q)
+            self.p, self.q = self.q, self.p
 
     def ratio(self, numerator: np.floating, denominator: np.floating) -> np.floating:
         with np.errstate(all="ignore"):
