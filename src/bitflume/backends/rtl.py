@@ -66,17 +66,17 @@ class RtlBackend:
         return np.array([results["value"]], self.format.bits_dtype).view(self.format.dtype)[0]
 
     def load_packed(self, packed: PackedMatrix) -> Product:
-        params = fit_to_card(packed.params, self.simulator.card)
+        params, ports = packed.params, fit_to_card(packed.params, self.simulator.card).matrix_ports
         stripes = []
-        for channel, data in enumerate(deal_stripes(packed.beats, params.matrix_ports)):
+        for channel, data in enumerate(deal_stripes(packed.beats, ports)):
             stripes.append(_Allocation(self.simulator, len(data), channel))
             stripes[-1].buffer.write(data)
         first = min(packed.shape[1], packed.first_lines * params.banks)
 
         def product(x: _Allocation, y: _Allocation) -> Cost:
-            matrix = [stripe.buffer for stripe in stripes] if len(stripes) > 1 else stripes[0].buffer
+            matrix = [stripe.buffer for stripe in stripes] if ports > 1 else stripes[0].buffer
             counters = self.kernel(params).run(matrix=matrix, x=View(x.buffer, first), y=y.buffer).counters
-            return self.cost(counters, len(stripes))
+            return self.cost(counters, ports)
 
         return product
 
