@@ -206,7 +206,7 @@ def stream_ports(graph: Graph, lanes: int) -> Ports:
         for each in graph.inputs
     }
     widths = {name: len(word(kind, lanes)) for name, kind in graph.output_types.items()}
-    outputs = {name: Channel(data=width, keep=width // 8, last=bool, user=bool) for name, width in widths.items()}
+    outputs = {name: vector_stream(width, user=bool) for name, width in widths.items()}
     return {"s_axis": Streams(inputs), "m_axis": Streams(outputs), "graph": graph, "lanes": lanes}
 
 

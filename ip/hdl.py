@@ -101,9 +101,9 @@ class Channel(Record):
             yield Member(prefix + name, signal, name == "ready")
 
 
-def vector_stream(width: int) -> Channel:
+def vector_stream(width: int, **extra: int | type[bool]) -> Channel:
     """A stream of vectors: `last` ends each, and `keep` marks the bytes of a partial last beat."""
-    return Channel(data=width, keep=width // 8, last=bool)
+    return Channel(data=width, keep=width // 8, last=bool, **extra)
 
 
 def members(name: str, value: object) -> Iterator[Member]:

@@ -3,7 +3,7 @@
 from myhdl import always, always_comb, block
 
 from bitflume.ip.axi.bus import Axi
-from bitflume.ip.axi.dma_plan import command_channel, log2
+from bitflume.ip.axi.dma_plan import command_channel, fetch_channel, log2
 from bitflume.ip.axi.dma_read import dma_read, read_stream
 from bitflume.ip.axi.dma_write import dma_write, status_channel
 from bitflume.ip.hdl import Channel, Parts, Record, Wire, bits, clone, fixed, flag, module, vector_stream
@@ -27,10 +27,10 @@ def core_ports(transfer: Transfer) -> dict[str, Channel]:
     """The channels between a transfer and the core, under the core's names for them."""
     stream = vector_stream(BEAT_BITS)
     if isinstance(transfer, Reader):
-        fetch = {"m_axis_fetch": Channel(start=COUNT_BITS, count=COUNT_BITS)} if transfer.fetches else {}
+        fetch = {"m_axis_fetch": fetch_channel()} if transfer.fetches else {}
         return {f"s_axis_{transfer.name}": stream} | fetch
     if isinstance(transfer, Writer) and transfer.flags_errors:
-        stream = Channel(data=BEAT_BITS, keep=BEAT_BYTES, last=bool, user=bool)
+        stream = vector_stream(BEAT_BITS, user=bool)
     return {f"m_axis_{transfer.name}": stream}
 
 

@@ -11,6 +11,11 @@ def log2(power_of_two: int) -> int:
     return power_of_two.bit_length() - 1
 
 
+def fetch_channel() -> Channel:
+    """A core asks its reader for a vector: `count` beats, from beat `start`."""
+    return Channel(start=COUNT_BITS, count=COUNT_BITS)
+
+
 def command_channel(params: DmaParams) -> Channel:
     return Channel(**params.command_fields)
 

@@ -3,7 +3,7 @@ from myhdl import always, always_comb, block
 from bitflume.ip.axi.bus import Axi
 from bitflume.ip.axi.dma_lanes import pack
 from bitflume.ip.axi.dma_plan import address_burst, command_channel, log2, plan, span_channel
-from bitflume.ip.hdl import Channel, Parts, Ports, Wire, bits, clone, fixed, flag, index_width, module
+from bitflume.ip.hdl import Channel, Parts, Ports, Wire, bits, clone, fixed, flag, index_width, module, vector_stream
 from bitflume.ip.stream import fifo
 from bitflume.ip.wiring import credit, view
 from bitflume.spec.dma import DmaParams, Fault
@@ -18,7 +18,7 @@ def latency(params: DmaParams) -> int:
 
 def read_stream(width: int) -> Channel:
     """A `vector_stream` whose last beat has the vector's `Fault`s in `user`."""
-    return Channel(data=width, keep=width // 8, last=bool, user=FAULT_BITS)
+    return vector_stream(width, user=FAULT_BITS)
 
 
 @module

@@ -1,7 +1,8 @@
-from myhdl import always_comb, block, concat
+from myhdl import always_comb, concat
 
 from bitflume.ip.hdl import Channel, Parts, Ports, Wire, clone, module
 from bitflume.ip.stream.register_slice import register_slice
+from bitflume.ip.wiring import any_of, pack
 from bitflume.spec.stream import BranchParams
 
 
@@ -13,7 +14,9 @@ def join(s_axis: list[Channel], m_axis: Channel) -> Parts:
     """
     valids, readies = [each.valid for each in s_axis], [each.ready for each in s_axis]
     fields = [
-        _merge(merged, [each.fields[name] for each in s_axis if name in each.fields])
+        (any_of if isinstance(merged.val, bool) else pack)(
+            merged, [each.fields[name] for each in s_axis if name in each.fields]
+        )
         for name, merged in m_axis.fields.items()
     ]
 
@@ -24,17 +27,6 @@ def join(s_axis: list[Channel], m_axis: Channel) -> Parts:
             readies[way].next = m_axis.valid and m_axis.ready
 
     return fields, handshake
-
-
-@block
-def _merge(merged: Wire, parts: list[Wire]) -> Parts:
-    is_flag = isinstance(merged.val, bool)
-
-    @always_comb
-    def wire() -> None:
-        merged.next = concat(*parts) != 0 if is_flag else concat(*reversed(parts))
-
-    return wire
 
 
 @module

@@ -1,6 +1,6 @@
 """What travels down the unit's pipeline."""
 
-from bitflume.ip.hdl import Channel, Record, index_width
+from bitflume.ip.hdl import Record, index_width
 from bitflume.spec.spmv import CONTROL, SpmvParams
 from bitflume.spec.stream import BEAT_BITS
 
@@ -26,11 +26,6 @@ def step(params: SpmvParams) -> Record:
 
 # What goes with a stored line: whether it is for the loop or y, and how y ends.
 FATE: dict[str, int | type[bool]] = {"loops": bool, "last": bool, "failed": bool, "tail": CONTROL["tail"].width}
-
-
-def fetch_channel() -> Channel:
-    """Asks for a vector: `count` beats of x, from beat `start`."""
-    return Channel(start=32, count=32)
 
 
 def target(params: SpmvParams) -> Record:

@@ -1,16 +1,17 @@
 from myhdl import always_comb
 
+from bitflume.ip.axi.dma_plan import fetch_channel
 from bitflume.ip.hdl import Channel, Parts, Ports, Record, Wire, bits, clone, flag, module, vector_stream
 from bitflume.ip.linalg.spmv import products, x_bank
 from bitflume.ip.linalg.spmv.outlet import outlet
 from bitflume.ip.linalg.spmv.routing import decoder, router
 from bitflume.ip.linalg.spmv.sequencer import sequencer
-from bitflume.ip.linalg.spmv.step import FATE, access, fetch_channel, step, target
+from bitflume.ip.linalg.spmv.step import FATE, access, step, target
 from bitflume.ip.linalg.spmv.sums import sum_bank
 from bitflume.ip.stream.delay import delay
 from bitflume.ip.stream.fifo import fifo
 from bitflume.spec.spmv import MAX_FETCHES, SpmvParams
-from bitflume.spec.stream import BEAT_BITS, BEAT_BYTES
+from bitflume.spec.stream import BEAT_BITS
 
 # Cycles after a step is issued.
 _DECODED = 1
@@ -114,7 +115,7 @@ def ports(params: SpmvParams) -> Ports:
     return {
         "s_axis_matrix": vector_stream(BEAT_BITS),
         "s_axis_x": vector_stream(BEAT_BITS),
-        "m_axis_y": Channel(data=BEAT_BITS, keep=BEAT_BYTES, last=bool, user=bool),
+        "m_axis_y": vector_stream(BEAT_BITS, user=bool),
         "m_axis_fetch": fetch_channel(),
         "params": params,
     }

@@ -1,9 +1,9 @@
 from myhdl import always, always_comb
 
+from bitflume.ip.axi.dma_plan import fetch_channel
 from bitflume.ip.datapath import Streams, datapath, stream_ports
 from bitflume.ip.fp.add import add
 from bitflume.ip.hdl import Channel, Parts, Ports, Wire, flag, like, module, vector_stream
-from bitflume.ip.linalg.spmv.step import fetch_channel
 from bitflume.ip.linalg.spmv_csr.cache import cache
 from bitflume.ip.linalg.spmv_csr.ring import ring, sums_channel
 from bitflume.ip.linalg.spmv_csr.rows import chunks_channel, cutter, lengths_channel, row_lengths
