@@ -1,42 +1,93 @@
-"""Measures the area and clock of blocks with their defaults, for their data sheets. Then run scripts/gen_sheets.py.
+"""Measures the area and clock of blocks, for their data sheets. Then run scripts/gen_sheets.py.
 
 Figures are kept in docs/blocks/measured.json beside a hash of the Verilog, and measured again only when that changes.
 """
 
 import dataclasses
 import json
+import re
 from argparse import ArgumentParser
 from pathlib import Path
+from typing import Any
 
 from bitflume import synthesis
-from bitflume.catalogue import BLOCKS, find
-from bitflume.files import digest, replacing
-from bitflume.spec.errors import ToolError
+from bitflume.catalogue import BLOCKS, Block, find
+from bitflume.export import Design, Port
+from bitflume.files import replacing
+from bitflume.sim.outline import outline
+from bitflume.vendor.prefix import renamed
+from bitflume.vendor.sheet import fingerprint
 
 MEASURED = Path(__file__).parents[1] / "docs" / "blocks" / "measured.json"
 
+_VECTOR_BLOCKS = ("axpy", "xpay", "vmul", "copy_kernel", "axpy_kernel", "xpay_kernel", "vmul_kernel")
+# Settings for the clock, where the defaults overflow the ECP5 or take it over ten minutes to route.
+SMALLER = {
+    **dict.fromkeys(_VECTOR_BLOCKS, "width=64"),
+    **dict.fromkeys(["dot", "sum", "dot_partial", "dot_kernel", "stencil"], "lanes=1"),
+    **dict.fromkeys(["spmv_csr", "spmv_csr_kernel"], "dtype=f32 lanes=2 cache=1024"),
+    **dict.fromkeys(["satellites", "satellites_kernel"], "words=512"),
+    **dict.fromkeys(["spmv", "spmv_kernel"], "window=4096"),
+    "fft": "lanes=2 max_length=16",
+    "fft_kernel": "lanes=2 max_length=16 tile=8 stripes=1",
+    "pcg": "window=4096 cus=2 vector_lines=512",
+}
+# Those that are too large at any size are placed a module at a time.
+PARTS = {
+    "spmv": "sequencer decoder router x_bank sum_bank outlet",
+    "pcg": "dispatcher link supervise join_packets program_reader writer vector_file judge sequencer sum_bank",
+}
 
-def measure(name: str, clock_luts: int) -> dict[str, int | str]:
-    design, measured = find(name).export(), json.loads(MEASURED.read_text())
-    lines = (line for text in design.sources.values() for line in text.splitlines() if not line.startswith("//"))
-    figures = measured.get(name, {})
-    if figures.get("verilog") != (current := digest(lines)):
-        figures = {"verilog": current, **dataclasses.asdict(synthesis.area(design))}
-    if "mhz" not in figures and figures["lut"] <= clock_luts:
-        try:
-            figures["mhz"] = round(synthesis.clock(design, seeds=[1]).mhz)
-        except ToolError as error:  # as when its RAMs do not fit the ECP5
-            print(f"{name} has no clock: {error}")
-    rows = [f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in sorted((measured | {name: figures}).items())]
+
+def part(design: Design, name: str) -> Design:
+    """Under a name of its own, so that blocks that share the module share the measurement."""
+    modules, top = outline(design.sources), f"{design.top}__{name}"
+    used = [top]
+    for module in used:
+        used += set(modules[module].children) - set(used)
+    found = re.findall(r"^    (input|output) \w+ (?:\[(\d+):0\] )?(\w+)", design.sources[f"{top}.v"], re.MULTILINE)
+    ports = tuple(Port(port, int(high or 0) + 1, way == "output") for way, high, port in found)
+    sources = {file: text for file, text in design.sources.items() if file.removesuffix(".v") in used}
+    return dataclasses.replace(renamed(Design(design.top, ports, sources), "bf", "part"), top=f"bf_part__{name}")
+
+
+def clock(block: Block, paths: bool) -> dict[str, Any]:
+    settings = SMALLER.get(block.name, "")
+    design = block.export(block.params.parse(dict(each.split("=") for each in settings.split())))
+    placed = {name: part(design, name) for name in PARTS.get(block.name, "").split()} or {"": design}
+    rates = {}
+    for name, each in placed.items():
+        found = synthesis.clock(each, seeds=[1])
+        rates[name] = round(found.mhz)
+        if paths:
+            print(f"{name or block.name}: {found.mhz:.0f} MHz", *found.path, sep="\n    ", flush=True)
+    return {"mhz": min(rates.values()), "settings": settings, "parts": rates if block.name in PARTS else {}}
+
+
+def record(name: str, kind: str, figures: dict[str, Any]) -> None:
+    measured = json.loads(MEASURED.read_text())
+    measured.setdefault(name, {})[kind] = figures
+    rows = [f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in sorted(measured.items())]
     with replacing(MEASURED) as draft:
         draft.write_text("{\n" + ",\n".join(rows) + "\n}\n")
-    return figures
+    print(name, figures, flush=True)
+
+
+def main() -> None:
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("blocks", nargs="*", default=BLOCKS, help="by default, all")
+    parser.add_argument("--only", choices=["area", "clock"])
+    parser.add_argument("--paths", action="store_true", help="print the critical paths")
+    arguments = parser.parse_args()
+    for block in map(find, arguments.blocks):
+        design = block.export()
+        stamp, known = {"verilog": fingerprint(design)}, json.loads(MEASURED.read_text()).get(block.name, {})
+        stale = {kind for kind in ("area", "clock") if not stamp.items() <= known.get(kind, {}).items()}
+        if "area" in stale and arguments.only != "clock":
+            record(block.name, "area", stamp | dataclasses.asdict(synthesis.area(design)))
+        if ("clock" in stale or arguments.paths) and arguments.only != "area":
+            record(block.name, "clock", stamp | clock(block, arguments.paths))
 
 
 if __name__ == "__main__":
-    parser = ArgumentParser(description=__doc__)
-    parser.add_argument("blocks", nargs="*", default=BLOCKS, help="by default, all")
-    parser.add_argument("--clock-luts", type=int, default=10_000, help="place and route blocks of at most so many LUTs")
-    arguments = parser.parse_args()
-    for block in arguments.blocks:
-        print(block, measure(block, arguments.clock_luts), flush=True)
+    main()
