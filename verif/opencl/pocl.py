@@ -28,10 +28,8 @@ def _program(source: str, folder: Path) -> Any:
         return program.build(["-cl-kernel-arg-info", "-w", "-I", str(folder)], cache_dir=False)
 
 
-def run_pocl(
-    path: Path, kernel: str, arguments: Mapping[str, Any], global_size: Sequence[int], local_size: Sequence[int] = ()
-) -> Arrays:
-    """Every buffer after the run, by its name in lower case. Arguments must have the kernel's own types."""
+def prepare(path: Path, kernel: str, arguments: Mapping[str, Any]) -> tuple[Any, Any, dict[str, Any], Arrays]:
+    """The queue, the kernel with its arguments set, its buffers, and an array on the host for each."""
     queue, function = _queue(), cl.Kernel(_program(path.read_text(), path.parent.absolute()), kernel)
     results, buffers = {}, {}
     for place in range(function.num_args):
@@ -42,6 +40,14 @@ def run_pocl(
             results[name] = value
             buffers[name] = cl.Buffer(queue.context, cl.mem_flags.COPY_HOST_PTR, hostbuf=value)
         function.set_arg(place, buffers.get(name, value.tobytes()))
+    return queue, function, buffers, results
+
+
+def run_pocl(
+    path: Path, kernel: str, arguments: Mapping[str, Any], global_size: Sequence[int], local_size: Sequence[int] = ()
+) -> Arrays:
+    """Every buffer after the run, by its name in lower case. Arguments must have the kernel's own types."""
+    queue, function, buffers, results = prepare(path, kernel, arguments)
     # One shape of group, so that PoCL compiles once for all sizes.
     cl.enqueue_nd_range_kernel(queue, function, tuple(global_size), tuple(local_size) or (1,) * len(global_size)).wait()
     for name, buffer in buffers.items():
