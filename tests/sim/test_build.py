@@ -9,10 +9,11 @@ from pathlib import Path
 
 import pytest
 
+from bitflume.cache import cached
 from bitflume.platforms import load_card
 from bitflume.sim import Simulator, build_kernel, build_kernels, core_library, settings
 from bitflume.sim.build import SOURCES
-from bitflume.sim.toolchain import cached, find_toolchain, in_parallel, run_tool
+from bitflume.sim.toolchain import find_toolchain, in_parallel, run_tool
 from bitflume.spec.errors import InputError, ToolError
 
 

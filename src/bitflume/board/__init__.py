@@ -6,12 +6,13 @@ import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from bitflume.cache import cached
 from bitflume.files import digest
 from bitflume.platforms import Card, load_card
 from bitflume.sim import Hardware, Kernel
 from bitflume.sim.binding import bind
 from bitflume.sim.build import SOURCES as SIMULATOR_SOURCES
-from bitflume.sim.toolchain import cached, run_tool
+from bitflume.sim.toolchain import run_tool
 from bitflume.spec.errors import InputError, ToolError
 
 SOURCES = (Path(__file__).parent / "xrt_device.cpp", SIMULATOR_SOURCES / "device.h")

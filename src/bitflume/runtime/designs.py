@@ -8,8 +8,8 @@ from functools import cache
 from pathlib import Path
 
 from bitflume import __version__
+from bitflume.cache import cached
 from bitflume.sim import build_kernels
-from bitflume.sim.toolchain import cached
 from bitflume.spec.errors import ParameterError
 from bitflume.spec.host import AnyKernel
 

@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from pathlib import Path
 
+from bitflume.cache import cached
 from bitflume.sim.outline import outline
-from bitflume.sim.toolchain import CORES, Toolchain, cached, find_toolchain, in_parallel, run_tool
+from bitflume.sim.toolchain import CORES, Toolchain, find_toolchain, in_parallel, run_tool
 from bitflume.sim.wrapper import WRAPPER, wrapper
 from bitflume.spec.errors import InputError
 

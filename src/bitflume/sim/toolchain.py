@@ -1,10 +1,7 @@
-"""Finds Verilator and its C++ compiler, runs them, and keeps what they make under a hash of all that went in."""
+"""Finds Verilator and its C++ compiler, and runs tools on all cores."""
 
-import hashlib
-import json
 import os
 import re
-import shutil
 import signal
 import subprocess
 import tempfile
@@ -16,9 +13,6 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from filelock import FileLock
-
-from bitflume.files import cache_folder
 from bitflume.programs import find_program
 from bitflume.spec.errors import ToolError
 
@@ -84,22 +78,3 @@ def in_parallel[T](jobs: Iterable[Callable[[], T]]) -> list[T]:
             raise
         finally:
             pool.shutdown(cancel_futures=True)
-
-
-def cached(name: str, inputs: object, product: str, make: Callable[[Path], None]) -> Path:
-    """The file `product`, which `make` writes in a scratch folder unless the same inputs have made it before."""
-    digest = hashlib.sha256(json.dumps(inputs, sort_keys=True).encode()).hexdigest()[:24]
-    try:
-        folder = cache_folder("sim", f"{name[:100]}-{digest}")
-        target = folder / product
-        if not target.exists():
-            with FileLock(folder / "lock"):
-                if not target.exists():
-                    for abandoned in folder.glob("scratch-*"):
-                        shutil.rmtree(abandoned, ignore_errors=True)
-                    with tempfile.TemporaryDirectory(prefix="scratch-", dir=folder) as scratch:
-                        make(Path(scratch))
-                        (Path(scratch) / product).replace(target)
-    except OSError as error:
-        raise ToolError(f"cannot build the simulator: {error}; $BITFLUME_CACHE chooses the folder") from error
-    return target
