@@ -2,49 +2,80 @@
 
 import contextlib
 import dataclasses
-import random
+import itertools
+from collections.abc import Callable
 from typing import Any
+
+from hypothesis import given, reject
+from hypothesis import strategies as st
 
 from bitflume.catalogue import Block
 from bitflume.spec.errors import ParameterError
 from bitflume.spec.params import Params
+from bitflume.vendor.profiles import profile_of
 from bitflume.verif.configuration import verify_block
+from bitflume.verif.fuzz.search import SEEDS
 
-_EXAMPLES = 8
-
-
-def trial(block: Block, seed: int) -> int:
-    params = draw_params(block, random.Random(seed))
-    settings = "".join(f"--set {key}={value} " for key, value in params.settings().items())
-    print(settings or "its defaults", flush=True)
-    for name, failure in verify_block(block, params, examples=_EXAMPLES, seed=seed):
-        if failure:
-            print(f"{name}:\n{failure}\nFor a waveform:")
-            print(f"  bitflume verify {block.name} {settings}--examples {_EXAMPLES} --seed {seed} --waves")
-            return 1
-    return 0
+_EXAMPLES, _SAMPLES = 6, 2
+# These multiply a design's size. Small designs simulate quickly, and their corners are near.
+_MOST = {"lanes": 5, "cus": 3, "masters": 5, "ports": 3, "steps": 3, "radius": 2, "window": 1024, "vector_lines": 256}
+_MOST_STENCIL_OPERATORS = 60
 
 
-def draw_params(block: Block, draws: random.Random) -> Params:
-    """From the defaults, by changes that the block accepts. Some are legal only in pairs."""
-    params, fields = block.params(), dataclasses.fields(block.params)
-    for _ in range(3 * len(fields)):
-        with contextlib.suppress(ParameterError):
-            changes = {field.name: _draw(field, draws) for field in draws.choices(fields, k=draws.randint(1, 2))}
-            params = dataclasses.replace(params, **changes)
-    return params
+def claims(block: Block) -> list[tuple[Callable[..., None], int]]:
+    profile = profile_of(block)
+    examples = _EXAMPLES if profile and profile.properties else _SAMPLES
+
+    @given(SEEDS, parameters(block))
+    def verified(seed: int, params: Params) -> None:
+        if not seed:
+            return
+        try:
+            block.export(params)
+        except ParameterError:
+            reject()
+        settings = "".join(f" --set {key}={value}" for key, value in params.settings().items())
+        command = f"bitflume verify {block.name}{settings} --examples {examples} --seed {seed}"
+        print(command)
+        for name, failure in verify_block(block, params, examples=examples, seed=seed):
+            assert not failure, f"{name}:\n{failure}\nFor a waveform:\n  {command} --waves"
+
+    return [(verified, 1)]
 
 
-def _draw(field: dataclasses.Field[Any], draws: random.Random) -> Any:
+def parameters(block: Block) -> st.SearchStrategy[Params]:
+    """They shrink towards the smallest design."""
+    wishes = st.fixed_dictionaries({field.name: _values(field) for field in dataclasses.fields(block.params)})
+    return wishes.map(lambda wished: _nearest(block.params(), wished)).filter(_is_small)
+
+
+def _values(field: dataclasses.Field[Any]) -> st.SearchStrategy[Any]:
     default: Any = field.default
     allowed = field.metadata["allowed"]
     if allowed is None:
-        return draws.random() < 0.5 if isinstance(default, bool) else default
+        return st.booleans() if isinstance(default, bool) else st.just(default)
     if isinstance(default, str):
-        return draws.choice(list(allowed))
-    # Small designs simulate quickly, and their corners are near.
-    most = max(8, *(2 * each for each in (default if isinstance(default, tuple) else [default])), 0)
-    values = allowed if isinstance(allowed, range) else sorted(allowed)
-    choices = [each for each in values[:1024] if each <= most] or values[:1]
-    drawn = tuple(choices[int(len(choices) * draws.random() ** 2)] for _ in range(4))
-    return drawn[: draws.randint(0, 4)] if isinstance(default, tuple) else drawn[0]
+        return st.sampled_from(list(allowed))
+    most = _MOST.get(field.name, 2 * max(4, *default, 0) if isinstance(default, tuple) else max(8, 2 * default))
+    values = (allowed if isinstance(allowed, range) else sorted(allowed))[:1024]
+    choices = [each for each in values if each <= most] or values[:1]
+    each = st.sampled_from(choices[:4]) | st.sampled_from(choices)
+    return st.lists(each, max_size=5).map(tuple) if isinstance(default, tuple) else each
+
+
+def _nearest(params: Params, wished: dict[str, Any]) -> Params:
+    """Grants the wishes that the block accepts. Some are legal only in pairs."""
+    with contextlib.suppress(ParameterError):
+        return dataclasses.replace(params, **wished)
+    for names in itertools.product(wished, repeat=2):
+        with contextlib.suppress(ParameterError):
+            params = dataclasses.replace(params, **{name: wished[name] for name in names})
+    return params
+
+
+def _is_small(params: Any) -> bool:
+    if not hasattr(params, "radius"):
+        return True
+    side = 2 * params.radius + 1
+    taps = side**params.dimensions if params.shape == "box" else side * params.dimensions
+    return taps * params.steps * (params.lanes or 8) <= _MOST_STENCIL_OPERATORS

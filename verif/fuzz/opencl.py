@@ -1,27 +1,38 @@
-"""A drawn kernel, scheduled and run on the models of its engines, gives the bits that PoCL does."""
+"""A drawn kernel gives the bits that PoCL does: scheduled on the models of its engines, and on its own Verilog."""
 
 import tempfile
 from pathlib import Path
 
 from hypothesis import given, note
-from hypothesis import strategies as st
 
 from bitflume.porting import compile_kernel
+from bitflume.verif.fuzz.search import SEEDS
 from bitflume.verif.opencl.generator import generated_job, kernels
 from bitflume.verif.opencl.pocl import assert_same_bits, run_pocl
 from bitflume.verif.stencil.programs import ModelRunner
 
-EXAMPLES = 10
+
+@given(SEEDS, kernels())
+def on_the_models(seed: int, text: str) -> None:
+    _check(seed, text, is_rtl=False)
 
 
-@given(kernels(), st.integers(0, 2**32))
-def claim(text: str, seed: int) -> None:
+@given(SEEDS, kernels(1, costly=False))
+def on_rtl(seed: int, text: str) -> None:
+    if seed:
+        _check(seed, text, is_rtl=True)
+
+
+def _check(seed: int, text: str, is_rtl: bool) -> None:
     note(text)
     arguments, size = generated_job(seed=seed)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "drawn.cl")
         path.write_text(text)
         with compile_kernel(path) as kernel:
-            found = kernel.run(arguments, size, ModelRunner(kernel.program)).outputs
+            found = kernel.run(arguments, size, "rtl" if is_rtl else ModelRunner(kernel.program)).outputs
         expected = run_pocl(path, "generated", arguments, size)
     assert_same_bits({name: found.get(name, arguments[name]) for name in expected}, expected)
+
+
+CLAIMS = [(on_the_models, 10), (on_rtl, 1)]

@@ -34,7 +34,6 @@ from bitflume.tolerance import assert_product
 from bitflume.verif.fabric.graphs import random_arguments, random_routine
 from bitflume.verif.fuzz.damage import spoil_arrays, spoil_bytes, spoil_json
 
-EXAMPLES = 1500
 CPU_SECONDS, MORE_BYTES = 2, 1 << 30
 
 _MATRIX = sparse.csr_array(np.eye(9) * 4 - np.eye(9, k=2) - np.eye(9, k=-2))
@@ -175,4 +174,4 @@ def check(reader: str, data: st.DataObject) -> None:
         READERS[reader](data.draw, Path(folder))
 
 
-claim = given(st.sampled_from(list(READERS)), st.data())(check)
+CLAIMS = [(given(st.sampled_from(list(READERS)), st.data())(check), 1000)]

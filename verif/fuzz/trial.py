@@ -1,47 +1,64 @@
-"""The process of one trial: `python -m bitflume.verif.fuzz.trial TARGET NUMBER`."""
+"""What a trial does, in a process of its own."""
 
+import gc
 import importlib
+import os
 import sys
-from collections.abc import Callable
+import tempfile
+import traceback
+from pathlib import Path
 
 import hypothesis
+from hypothesis.database import DirectoryBasedExampleDatabase
+from hypothesis.internal.conjecture import engine
 
 from bitflume.catalogue import BLOCKS
 from bitflume.files import cache_folder
 from bitflume.programs import find_program
 from bitflume.spec.errors import ToolError
-from bitflume.verif.fuzz.campaign import NO_TOOL
+from bitflume.verif.fuzz import blocks
+from bitflume.verif.fuzz.search import search
 
-_PROGRAMS = {"fortran": "gfortran", "opencl": "clang"} | dict.fromkeys(BLOCKS, "iverilog")
-
-
-def search(claim: Callable[..., None], examples: int, seed: int) -> None:
-    """`claim` has its strategies from `given`. A failure is shrunk, and raised with its input in a note."""
-    settings = hypothesis.settings(
-        max_examples=examples,
-        deadline=None,
-        database=None,
-        phases=[hypothesis.Phase.generate, hypothesis.Phase.shrink],
-        report_multiple_bugs=False,
-        suppress_health_check=list(hypothesis.HealthCheck),
-    )
-    hypothesis.seed(seed)(settings(claim))()
+WHOLE = {
+    "packer": ["verilator"],
+    "fortran": ["gfortran", "verilator"],
+    "opencl": ["clang", "verilator"],
+    "readers": [],
+}
+"""Each is a module here, with the programs that it needs."""
+LOG = "log.txt"
 
 
-def main(target: str, number: int) -> int:
+def prepare(target: str) -> None:
+    """Imports what its trials need, once for all of them."""
     hypothesis.configuration.set_hypothesis_home_dir(cache_folder("hypothesis"))
     try:
-        if target in _PROGRAMS:
-            find_program(_PROGRAMS[target])
-        module = importlib.import_module(f"bitflume.verif.fuzz.{'blocks' if target in BLOCKS else target}")
+        for program in WHOLE.get(target, ["iverilog"]):
+            find_program(program)
+        if target in WHOLE:
+            importlib.import_module(f"bitflume.verif.fuzz.{target}")
     except (ToolError, ModuleNotFoundError) as error:
-        print(f"cannot fuzz {target}: {error}")
-        return NO_TOOL
-    if target in BLOCKS:
-        return module.trial(BLOCKS[target], number)
-    search(module.claim, module.EXAMPLES, number)
-    return 0
+        raise ToolError(f"cannot fuzz {target}: {error}") from error
 
 
-if __name__ == "__main__":
-    sys.exit(main(sys.argv[1], int(sys.argv[2])))
+def database(target: str, number: int) -> Path:
+    """Where hypothesis keeps the trial's smallest failing example."""
+    return cache_folder("fuzz") / target / str(number)
+
+
+def run(target: str, number: int, scratch: Path) -> None:
+    """Prints to `LOG` in `scratch`, and exits with 1 if a claim fails."""
+    os.setpgid(0, 0)
+    gc.freeze()  # or each collection would copy the parent's pages
+    os.environ["TMPDIR"] = tempfile.tempdir = str(scratch)
+    sys.stdout = sys.stderr = (scratch / LOG).open("a", buffering=1, encoding="utf-8")
+    for stream in (1, 2):
+        os.dup2(sys.stdout.fileno(), stream)
+    engine.MAX_SHRINKING_SECONDS = 120
+    claims = blocks.claims(BLOCKS[target]) if target in BLOCKS else sys.modules[f"{__package__}.{target}"].CLAIMS
+    try:
+        for claim, examples in claims:
+            search(claim, examples, number, DirectoryBasedExampleDatabase(database(target, number)))
+    except Exception:
+        traceback.print_exc()
+        sys.exit(1)

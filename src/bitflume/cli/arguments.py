@@ -114,10 +114,11 @@ def parser() -> ArgumentParser:
     verify.add_argument("--seed", type=int, default=0, metavar="N", help="draws other examples (default: 0)")
     verify.add_argument("--waves", action="store_true", help="write a waveform of the smallest failing example")
 
-    fuzz = command("fuzz", "verify", "test drawn parameters, data, programs and files until time is up")
+    fuzz = command("fuzz", "fuzzing", "test drawn parameters, data, programs and files until time is up")
     about = "or packer, fortran, opencl or readers (default: all in turn)"
     fuzz.add_argument("block", metavar="BLOCK", nargs="?", help=about)
     fuzz.add_argument("--minutes", type=float, default=1, metavar="N", help="how long to go on (default: 1)")
+    fuzz.add_argument("--jobs", type=int, metavar="N", help="trials at a time (default: one for each core)")
     fuzz.add_argument("--seed", type=int, metavar="N", help="chooses the trials (default: new ones each time)")
     fuzz.add_argument("--replay", type=int, metavar="TRIAL", help="run only this trial of BLOCK, with no time limit")
 
