@@ -2,8 +2,6 @@
 
 import pytest
 
-from bitflume.verif.kit.coverage import summary
-
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("bitflume")
@@ -11,16 +9,14 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption("--seed", type=int, default=0, help="seed of the block tests")
     group.addoption("--effort", type=int, default=1, help="multiplies the examples that each block test draws")
     group.addoption("--replay", metavar="FILE", help="run one saved example, and write a waveform")
-    group.addoption("--rtl-coverage", action="store_true", help="with Verilator, report each block's coverage")
+    group.addoption("--rtl-coverage", action="store_true", help="run on Verilator, and record what each test hits")
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    if config.getoption("rtl_coverage") and config.getoption("sim") != "verilator":
-        raise pytest.UsageError("--rtl-coverage needs --sim verilator")
-
-
-def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter, config: pytest.Config) -> None:
     if config.getoption("rtl_coverage"):
-        passed = terminalreporter.stats.get("passed", [])
-        records = [value for report in passed for name, value in report.user_properties if name == "coverage"]
-        terminalreporter.write_line(summary(records))
+        from bitflume.verif.coverage.recorder import Recorder
+
+        if (config.getoption("seed"), config.getoption("effort"), config.getoption("replay")) != (0, 1, None):
+            raise pytest.UsageError("--rtl-coverage measures the tests as they are: no --seed, --effort or --replay")
+        config.option.sim = "verilator"
+        config.pluginmanager.register(Recorder(config), "rtl-coverage")

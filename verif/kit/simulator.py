@@ -35,7 +35,7 @@ class Job:
     examples: int
     seed: int = 0
     replay: str | None = None
-    coverage: bool = False
+    verilator_options: tuple[str, ...] = ()
 
 
 def simulate(design: Design, job: Job, request: pytest.FixtureRequest) -> None:
@@ -43,13 +43,15 @@ def simulate(design: Design, job: Job, request: pytest.FixtureRequest) -> None:
     simulator, replay = request.config.getoption("sim"), request.config.getoption("replay")
     folder: Path = request.getfixturevalue("tmp_path")
     job = replace(job, seed=request.config.getoption("seed"), replay=replay and str(Path(replay).absolute()))
-    if request.config.getoption("rtl_coverage"):
-        job = replace(job, coverage=True)
-        request.node.user_properties.append(("coverage", (design.top, repr(job.params), str(folder / "coverage.dat"))))
+    if recorder := request.config.pluginmanager.get_plugin("rtl-coverage"):
+        design = replace(design, sources=recorder.instrument(design.sources) or pytest.skip("no plan measures it"))
+        job = replace(job, verilator_options=recorder.options)
     try:
         report = run_job(design, job, simulator, folder)
     except ToolError as error:
         pytest.fail(str(error), pytrace=False)
+    if recorder and not report:
+        shutil.move(folder / "coverage.dat", recorder.folder)
     if replay:
         print(f"Waveform: {waveform(design, simulator)}")
     elif report and (example := folder / EXAMPLE_FILE).exists():
@@ -74,7 +76,7 @@ def run_job(design: Design, job: Job, simulator: str, folder: Path) -> str:
     runner = get_runner(simulator)
     runner.log.disabled = True  # its command lines would bury the report
     waves = waveform(design, simulator) if job.replay else None
-    build = _build(runner, simulator, program, design, bool(waves), job.coverage)
+    build = _build(runner, simulator, program, design, bool(waves), job.verilator_options)
     try:
         results = runner.test(
             "bitflume.verif.kit.entry",
@@ -98,9 +100,11 @@ def run_job(design: Design, job: Job, simulator: str, folder: Path) -> str:
     return log.read_text() or "the simulator stopped without a result"
 
 
-def _build(runner: Runner, simulator: str, program: str, design: Design, waves: bool, coverage: bool) -> Path:
+def _build(runner: Runner, simulator: str, program: str, design: Design, waves: bool, options: tuple[str, ...]) -> Path:
     # The program's path stands for its version, and for cocotb's libraries, which a build links by path.
-    identity = repr((program, Path(program).stat().st_size, cocotb.__version__, waves, coverage, design.sources))
+    identity = repr(
+        (program, Path(program).stat().st_size, cocotb.__version__, waves, options or False, design.sources)
+    )
     folder = cache_folder("cocotb", f"{design.top}-{simulator}-{hashlib.sha256(identity.encode()).hexdigest()[:16]}")
     with FileLock(folder / "lock"):
         if not (folder / "built").exists():
@@ -111,7 +115,7 @@ def _build(runner: Runner, simulator: str, program: str, design: Design, waves: 
                     runner.build(
                         sources=sources,
                         hdl_toplevel=design.top,
-                        build_args=arguments + ["--coverage-line", "--coverage-toggle"] * coverage,
+                        build_args=[*arguments, *options],
                         build_dir=folder,
                         always=True,
                         waves=waves,

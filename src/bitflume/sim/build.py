@@ -2,7 +2,7 @@
 
 import re
 import shutil
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -79,6 +79,13 @@ def _runtime(tools: Toolchain) -> str:
     return str(cached("runtime", [tools.identity, _VERILATED, _ONCE], "runtime.cpp.o", make))
 
 
+def _coverage_runtime(tools: Toolchain) -> str:
+    def make(folder: Path) -> None:
+        _compile(tools, folder, _unit(folder, "coverage.cpp", ["verilated_cov.cpp"]), ["-O2"])
+
+    return str(cached("runtime", [tools.identity, _VERILATED], "coverage.cpp.o", make))
+
+
 def _share_out(files: list[Path]) -> list[list[str]]:
     """Even shares: one for a small kernel, one a core for most, and more where the compiler would run out of memory."""
     sizes = {file.name: file.stat().st_size for file in files}
@@ -90,7 +97,7 @@ def _share_out(files: list[Path]) -> list[list[str]]:
     return [share for share in shares if share]
 
 
-def build_kernel(sources: Mapping[str, str], top: str, masters: int) -> Path:
+def build_kernel(sources: Mapping[str, str], top: str, masters: int, coverage: Sequence[str] = ()) -> Path:
     """The library for `bf_open_kernel`. `sources` maps file names to their text; `masters` counts the m_axi ports."""
     if not re.fullmatch(r"[A-Za-z_]\w*", top, re.ASCII):
         raise InputError(f"{top!r} is not the name of a Verilog module")
@@ -99,7 +106,7 @@ def build_kernel(sources: Mapping[str, str], top: str, masters: int) -> Path:
     for name in sources:
         if not re.fullmatch(r"\w[\w.-]*", name, re.ASCII):
             raise InputError(f"{name!r} is not a plain file name")
-    return build_library(top, sources, wrapper(top, masters), SOURCES / "adapter.cpp")
+    return build_library(top, sources, wrapper(top, masters), SOURCES / "adapter.cpp", coverage)
 
 
 def _repeated(sources: Mapping[str, str]) -> list[str]:
@@ -109,8 +116,13 @@ def _repeated(sources: Mapping[str, str]) -> list[str]:
     return sorted(name for name in repeated if modules[name].size > _LARGE_MODULE)
 
 
-def build_library(top: str, sources: Mapping[str, str], harness: str, driver: Path) -> Path:
-    """Links `sources`, under the module `WRAPPER` in `harness`, to the C++ `driver`, which sees them as `Vkernel`."""
+def build_library(
+    top: str, sources: Mapping[str, str], harness: str, driver: Path, coverage: Sequence[str] = ()
+) -> Path:
+    """Links `sources`, under the module `WRAPPER` in `harness`, to the C++ `driver`, which sees them as `Vkernel`.
+
+    `coverage` has Verilator's options for measuring it.
+    """
     tools = find_toolchain()
     if shared := _repeated(sources):
         lines = ["`verilator_config", *(f'no_inline -module "{name}"' for name in shared), "`verilog", harness]
@@ -122,7 +134,7 @@ def build_library(top: str, sources: Mapping[str, str], harness: str, driver: Pa
             (folder / "rtl" / name).write_text(text, "utf-8")
         (folder / "harness.sv").write_text(harness)
         verilog = [f"rtl/{name}" for name in sorted(sources) if name.endswith((".v", ".sv"))]
-        run_tool([tools.verilator, *_VERILATOR, "-Irtl", "harness.sv", *verilog], folder)
+        run_tool([tools.verilator, *_VERILATOR, *coverage, "-Irtl", "harness.sv", *verilog], folder)
         once = set(folder.glob("V*__Slow.cpp"))
         every_cycle = [*set(folder.glob("V*.cpp")) - once, Path(shutil.copy(driver, folder))]
         units = [(share, _EVERY_CYCLE) for share in _share_out(every_cycle)]
@@ -134,9 +146,10 @@ def build_library(top: str, sources: Mapping[str, str], harness: str, driver: Pa
 
     def make(folder: Path) -> None:
         objects, runtime = in_parallel([lambda: compile_kernel(folder), lambda: [_runtime(tools)]])
+        runtime += [_coverage_runtime(tools)] if coverage else []
         run_tool([tools.compiler, *_LINK, *objects, *runtime, "-o", "kernel.so"], folder)
 
-    flags = [_VERILATOR, _VERILATED, _EVERY_CYCLE, _ONCE, _LINK]
+    flags = [_VERILATOR, _VERILATED, _EVERY_CYCLE, _ONCE, _LINK, *coverage]
     inputs = [tools.identity, flags, driver.read_text(), _read("wires.h"), harness, dict(sources)]
     return cached(top, inputs, "kernel.so", make)
 

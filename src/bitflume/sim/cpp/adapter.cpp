@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "Vkernel.h"
+#include "Vkernel__Syms.h"
 #include "wires.h"
 
 namespace {
@@ -55,9 +56,18 @@ class Adapter final : public Model {
         to_masters = view<ToMaster>(top.to_masters[0]);
         from_masters = view<FromMaster>(top.from_masters[0]);
         masters = sizeof top.to_masters / sizeof(ToMaster);
+        state = {reinterpret_cast<const char*>(top.rootp->vlSymsp), sizeof(Vkernel__Syms)};
     }
 
-    ~Adapter() override { Verilated::threadContextp(&context); }
+    ~Adapter() override {
+        Verilated::threadContextp(&context);
+#ifdef VERILATOR_VERILATED_COV_H_  // only in a build that measures coverage
+        static int closed;
+        if (const char* folder = std::getenv("BITFLUME_COVERAGE"))
+            context.coveragep()->write(folder + ("/" + std::to_string(reinterpret_cast<uintptr_t>(&closed))) + "-" +
+                                       std::to_string(closed++));
+#endif
+    }
 
     // No logic hangs on the wrapper's inputs or on the falling edge, so only the second eval does any work.
     const char* clock() override try {

@@ -1,0 +1,1 @@
+"""Line, toggle and functional coverage of each catalogue block, against its test plan."""
