@@ -14,6 +14,7 @@ from bitflume.verif.kit import holds
 
 ELASTIC = [SwitchboxParams(width=8, config_width=4), SwitchboxParams(width=8, tracks=1, topology="disjoint")]
 STATIC = [SwitchboxParams(width=8, topology="full", flow="static", config_width=8)]
+MUTATED = {"switchbox": [ELASTIC[0], *STATIC]}
 
 
 def loads(params):

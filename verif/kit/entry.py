@@ -9,16 +9,14 @@ from pathlib import Path
 from typing import Any
 
 import cocotb
-import hypothesis
 from cocotb.task import bridge, resume
-from hypothesis import Phase
-from hypothesis import strategies as st
 from hypothesis.internal.conjecture import engine
 
 from bitflume.verif.kit.bench import Bench
+from bitflume.verif.kit.examples import explore
 from bitflume.verif.kit.property import Property
 from bitflume.verif.kit.simulator import EXAMPLE_FILE, JOB_VARIABLE, REPORT_FILE, Job
-from bitflume.verif.kit.timing import Timing, timings
+from bitflume.verif.kit.timing import Timing
 
 engine.MAX_SHRINKING_SECONDS = 90  # each try is a simulation, and the report must come before the test's timeout
 
@@ -34,24 +32,11 @@ async def check(dut: Any) -> None:
         Path(EXAMPLE_FILE).write_bytes(pickle.dumps((drawn, timing)))
         await bench.run(lambda: claim.body(bench, **drawn), timing, claim.max_cycles)
 
-    @hypothesis.seed(job.seed)
-    @hypothesis.settings(
-        max_examples=job.examples,
-        deadline=None,
-        database=None,
-        phases=[Phase.generate, Phase.shrink],
-        report_multiple_bugs=False,
-        suppress_health_check=list(hypothesis.HealthCheck),
-    )
-    @hypothesis.given(st.fixed_dictionaries(claim.given(job.params)), timings if claim.stalls else st.just(Timing()))
-    def search(drawn: dict[str, Any], timing: Timing) -> None:
-        resume(run)(drawn, timing)
-
     try:
         if job.replay:
             await run(*pickle.loads(Path(job.replay).read_bytes()))
         else:
-            await bridge(search)()
+            await bridge(explore)(claim, job.params, job.examples, job.seed, resume(run))
     except Exception as error:
         if Path(EXAMPLE_FILE).exists():
             Path(REPORT_FILE).write_text(_report(error, *pickle.loads(Path(EXAMPLE_FILE).read_bytes())))

@@ -21,6 +21,9 @@ class Property:
     given: Callable[[Any], dict[str, SearchStrategy[Any]]]
     stalls: bool
     max_cycles: int
+    block: str | catalogue.Block
+    configs: Sequence[Params]
+    examples: int
 
 
 def holds(
@@ -46,7 +49,7 @@ def holds(
             simulate(design, Job(inspect.getfile(body), body.__name__, params, design.ports, count), request)
 
         test.__doc__ = body.__doc__
-        vars(test)["property"] = Property(body, given, stalls, max_cycles)
+        vars(test)["property"] = Property(body, given, stalls, max_cycles, block, configs, examples)
         names = [",".join(f"{key}={value}" for key, value in each.settings().items()) or "default" for each in configs]
         return pytest.mark.parametrize("params", configs, ids=names)(test)
 
