@@ -4,13 +4,14 @@ import importlib
 import inspect
 from typing import Any
 
-from myhdl import always, always_comb, concat
+from myhdl import always, always_comb, block, concat
 
 from bitflume.export import Design, elaborate
 from bitflume.ip.axi.bus import READ, WRITE, Axi, AxiLite
 from bitflume.ip.axi.registers import register_wires, registers
 from bitflume.ip.axi.sharing import share
 from bitflume.ip.hdl import Channel, Parts, Wire, bits, clone, flag, module
+from bitflume.ip.stream.checksum import checksum
 from bitflume.platforms.stripes import stripes
 from bitflume.platforms.transfers import FAULT_BITS, Progress, core_ports, transfer_engine
 from bitflume.spec.dma import Fault
@@ -36,7 +37,7 @@ def kernel(clk: Wire, rst: Wire, s_axi_control: AxiLite, m_axi: list[Axi], irq: 
     """
     layout = spec.layout
     arguments, outputs = register_wires(layout.arguments), register_wires(layout.results)
-    named = {each.name: wire for each, wire in zip(layout.arguments, arguments, strict=True)}
+    named = {each.name: wire for each, wire in zip(layout.arguments + layout.results, arguments + outputs, strict=True)}
     ap_start, ap_done, ap_idle, start = (flag() for _ in range(4))
     control = registers(clk, rst, s_axi_control, ap_start, ap_done, ap_idle, ap_done, irq, arguments, outputs, layout)
 
@@ -64,7 +65,9 @@ def kernel(clk: Wire, rst: Wire, s_axi_control: AxiLite, m_axi: list[Axi], irq: 
 
     results = {f"m_axis_{each.name}": Channel(data=each.bits) for each in spec.results}
     awaited = [flag() for _ in results]
-    catchers = [_catch(clk, rst, start, *each) for each in zip(results.values(), outputs[1:], awaited, strict=True)]
+    caught = [named[each.name] for each in spec.results]
+    catchers = [_catch(clk, rst, start, *each) for each in zip(results.values(), caught, awaited, strict=True)]
+    checks = [_check(clk, rst, streams[f"s_axis_{name}"], named[each.name]) for name, each in spec.checksums.items()]
     job = _job(clk, rst, ap_start, ap_done, ap_idle, start, progress, awaited, outputs[0])
 
     source, _, function = spec.core.partition(":")
@@ -75,7 +78,7 @@ def kernel(clk: Wire, rst: Wire, s_axi_control: AxiLite, m_axi: list[Axi], irq: 
     if spec.params is not None:
         ports["params"] = spec.params
     core = make_core(clk=clk, rst=rst, **ports)
-    return control, engines, arbiters, striping, catchers, job, core
+    return control, engines, arbiters, striping, catchers, checks, job, core
 
 
 def _connect_memory(clk: Wire, rst: Wire, spec: KernelSpec, m_axi: list[Axi]) -> tuple[dict[str, Axi], list[Parts]]:
@@ -91,6 +94,17 @@ def _connect_memory(clk: Wire, rst: Wire, spec: KernelSpec, m_axi: list[Axi]) ->
             if len(names) != 1:
                 parts.append(share(clk, rst, masters, half))
     return buses, parts
+
+
+@block
+def _check(clk: Wire, rst: Wire, stream: Channel, result: Wire) -> Parts:
+    moves = flag()
+
+    @always_comb
+    def watch() -> None:
+        moves.next = stream.valid and stream.ready
+
+    return watch, checksum(clk, rst, moves, stream.data, stream.last, result, flag())
 
 
 @module

@@ -19,7 +19,7 @@ def spmv_kernel(params: SpmvKernelParams) -> KernelSpec:
         "bitflume.ip.linalg.spmv.unit:spmv",
         SpmvParams(params.dtype, params.window, params.mixed),
         readers=(
-            Reader("matrix", stripes=ports, burst_beats=8 * ports, buffer_beats=128 * ports),
+            Reader("matrix", stripes=ports, burst_beats=8 * ports, buffer_beats=128 * ports, checked=True),
             Reader("x", ports, size, fetches=True),
         ),
         writers=(Writer("y", ports, size, flags_errors=True),),

@@ -47,7 +47,8 @@ def registers(
     write_word, read_word = bits(ADDRESS_BITS - 2), bits(ADDRESS_BITS - 2)
     state = Record(control=8, global_enable=1, enable=2, status=2)
     values = list(zip(layout.arguments + layout.results, argument + result, strict=True))
-    slices = [(value, low, min(low + 32, each.bits)) for each, value in values for low in range(0, each.bits, 32)]
+    wires = dict(values)
+    slices = [(wires[x], low, min(low + 32, x.bits)) for x in layout.in_order for low in range(0, x.bits, 32)]
     words = [state.control, state.global_enable, state.enable, state.status, *(bits(32) for _ in slices)]
     readable = [_slice(word, *where) for word, where in zip(words[4:], slices, strict=True)]
     stores = [

@@ -44,6 +44,8 @@ class Program:
 class Job(NamedTuple):
     outcome: Outcome
     history: list[np.floating]  # r·r after each iteration
+    cycles: int | None = None  # these two only the hardware knows
+    stream_cycles: int | None = None
 
 
 class Pcg:

@@ -86,7 +86,7 @@ def test_sixteen_fetches_queue_behind_a_first_command_that_fills_the_buffer(rig)
 
 @pytest.mark.parametrize(("first_beat", "beats"), [(374, 2), (376, 0), (2**32 - 1, 2), (1, 2**32 - 1)])
 def test_a_fetch_past_the_end_is_an_error_and_reads_nothing(rig, first_beat, beats):
-    with pytest.raises(DeviceError, match=r"failed on table: .* a fetch lay outside"):
+    with pytest.raises(DeviceError, match=r"failed on table: .* an access lay outside"):
         rig.run(lookups=1, first_beat=first_beat, beats=beats)
     assert rig.kernel.hardware.counters().bytes_read == 0
     assert rig.run(lookups=1, first_beat=374, beats=1).results == {"total": DATA[-8]}

@@ -3,7 +3,7 @@ from enum import IntEnum
 from myhdl import always, always_comb
 
 from bitflume.ip.hdl import Channel, Parts, Record, Wire, bits, flag, like, module
-from bitflume.spec.pcg import INSTRUCTION, LINE_BITS, Factor, Op, Send
+from bitflume.spec.pcg import INSTRUCTION, LINE_BITS, MAX_JUMPS, Factor, Op, Send
 from bitflume.spec.spmv import SpmvParams
 
 
@@ -49,6 +49,7 @@ def dispatcher(
     state, segments, beats, passing = bits(2), bits(3), like(now.beats), flag()
     alpha, beta, answered, stop = like(scale), like(scale), flag(), flag()
     reading, settled, touches_memory = flag(), flag(), flag()
+    jumped = bits(MAX_JUMPS.bit_length() + 1)
     sign, one = 1 << len(scale) - 1, params.format.bias << params.format.fraction
 
     @always_comb
@@ -97,6 +98,7 @@ def dispatcher(
     def control() -> None:
         jumps = bool(status.begin and now.op == Op.JUMP and (now.stop_rounds if stop else now.rounds) != 0)
         segments.next = segments + jumps - (program.valid and program.ready and program.last)
+        jumped.next = 0 if notice.answers and notice.verdict and not notice.stop else jumped + jumps
         if segment.ready:
             segment.valid.next = False
         if read.ready:
@@ -131,6 +133,7 @@ def dispatcher(
         status.malformed.next = (
             (passing and segments == 0)
             or segments > 2
+            or jumped > MAX_JUMPS
             or (
                 state == State.WAIT
                 and (
@@ -146,6 +149,7 @@ def dispatcher(
         if rst:
             state.next = State.FETCH
             segments.next = 1
+            jumped.next = 0
             segment.valid.next = True
             segment.start.next = entry
             segment.count.next = entry_rounds

@@ -95,7 +95,7 @@ def _judge(
     value, weight, numerator, denominator, quotient = (bits(fmt.width) for _ in range(5))
     latency = OPERATORS["divide"].latency(fmt)
     left, dividing = bits(index_width(latency + 1)), flag()
-    infinite, zero, small, vanished, opening, exhausted, logs, logging = (flag() for _ in range(8))
+    infinite, zero, small, vanished, opening, exhausted, logs, logging, opened = (flag() for _ in range(9))
     sign, exponent, all_ones = fmt.width - 1, slice(fmt.width - 1, fmt.fraction), (1 << fmt.exponent) - 1
     divider = divide(clk, dividing, numerator, denominator, quotient, fmt)
 
@@ -135,7 +135,9 @@ def _judge(
             numerator.next = weight if purpose == Purpose.CURVATURE else value
             denominator.next = value if purpose == Purpose.CURVATURE else weight
             left.next = latency
-            opening.next = purpose == Purpose.FIRST_WEIGHT
+            # Only once, or a program that kept starting again would never reach the limit.
+            opening.next = purpose == Purpose.FIRST_WEIGHT and not opened
+            opened.next = opened or opening
             if purpose == Purpose.WEIGHT or purpose == Purpose.FIRST_WEIGHT:
                 weight.next = value
                 vanished.next = zero
@@ -173,6 +175,7 @@ def _judge(
         if rst:
             state.next = State.TAKE
             opening.next = False
+            opened.next = False
             logging.next = False
             request.valid.next = False
             answer.answers.next = False

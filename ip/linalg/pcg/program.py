@@ -1,11 +1,13 @@
 from myhdl import always, always_comb
 
 from bitflume.ip.axi.bus import Axi
-from bitflume.ip.hdl import Channel, Parts, Record, Wire, bits, fixed, index_width, module
+from bitflume.ip.hdl import Channel, Parts, Record, Wire, bits, fixed, flag, index_width, like, module
 from bitflume.ip.linalg.pcg.links import line_channel, request_channel
 from bitflume.ip.linalg.pcg.transfers import reader
+from bitflume.ip.stream.checksum import checksum
 from bitflume.ip.stream.fork import fork
 from bitflume.ip.stream.register_slice import register_slice
+from bitflume.spec.pcg import SEAL
 
 
 @module
@@ -49,3 +51,32 @@ def program_reader(
             turn.next = 0
 
     return asking, readers, output, merge, rotate
+
+
+@module
+def seal_check(clk: Wire, rst: Wire, valid: Wire, ready: Wire, data: Wire, last: Wire, damaged: Wire) -> Parts:
+    """Raises `damaged` three cycles after a segment that does not match its seal, which is before its last instruction
+    can have ended. The next segment must not begin within two cycles, and the dispatcher takes three.
+    """
+    moves, opening, unsealed = flag(), flag(), like(data)
+    seal, found, ended, due = bits(SEAL.width), bits(SEAL.width), flag(), flag()
+    summer = checksum(clk, rst, moves, unsealed, last, found, flag())
+
+    @always_comb
+    def watch() -> None:
+        moves.next = valid and ready
+        unsealed.next = data[SEAL.start :] if opening else data
+
+    @always(clk.posedge)
+    def compare() -> None:
+        if moves:
+            opening.next = last
+            if opening:
+                seal.next = data[SEAL.bounds]
+        ended.next = moves and last and not rst
+        due.next = ended and not rst
+        damaged.next = due and found != seal and not rst
+        if rst:
+            opening.next = True
+
+    return summer, watch, compare

@@ -41,10 +41,11 @@ def pcg(
     stop. The programs fix the order of all arithmetic, so no stall changes a bit.
 
     A CU takes a beat of its program, or a line of a vector instruction, every cycle. An address outside a buffer, a
-    bus error, a malformed program or CUs that wait for each other end the job with `status` set; the next is unharmed.
+    bus error, a malformed or damaged program, a circle of jumps or CUs that wait for each other end the job with
+    `status` set; the next is unharmed.
     """
     named, cus = vars(arguments), range(params.cus)
-    jobs = [_pick(arguments, "active", "entry", "program_rounds", "buffer_lines") for _ in cus]
+    jobs = [_pick(arguments, "active", "entry", "program_rounds", "buffer_lines", "checked") for _ in cus]
     for cu, job in enumerate(jobs):
         vars(job)["entry_rounds"] = named[f"entry_rounds_{cu}"]
     vector_bases = [named[f"vectors_{cu}_address"] for cu in cus]

@@ -5,7 +5,7 @@ from bitflume.ip.axi.dma_plan import fetch_channel
 from bitflume.ip.hdl import Channel, Parts, Record, Wire, bits, clone, flag, index_width, like, module, vector_stream
 from bitflume.ip.linalg.pcg import links, transfers
 from bitflume.ip.linalg.pcg.dispatcher import dispatcher, progress
-from bitflume.ip.linalg.pcg.program import program_reader
+from bitflume.ip.linalg.pcg.program import program_reader, seal_check
 from bitflume.ip.linalg.pcg.vectors import vector_file
 from bitflume.ip.linalg.spmv.step import loan
 from bitflume.ip.linalg.spmv.unit import spmv_core
@@ -53,6 +53,8 @@ def compute_unit(
     instructions = program_reader(
         clk, rst, halted, segment, program_bases, job.program_rounds, m_axi_program, program, stripe_states
     )
+    damaged = flag()
+    seals = seal_check(clk, halted, program.valid, program.ready, program.data, program.last, damaged)
     reader = transfers.reader(
         clk, rst, halted, read, vector_bases, job.active, job.buffer_lines, m_axi_vectors.only(READ), incoming, reads
     )
@@ -71,10 +73,10 @@ def compute_unit(
     own_packet = view(packet, purpose=now.purpose, closes=now.closes)
     gathering = _join_packets(clk, halted, own_packet, s_axis_packet, m_axis_packet)
     neighbours = _link(
-        *(clk, rst, is_last, heard, passed, further, report, status, bad_result),
+        *(clk, rst, is_last, heard, passed, further, report, status, bad_result, job.checked, damaged),
         *(packet.valid, packet.ready, states, halted, fenced),
     )
-    return instructions, reader, writer, control, vectors, operators, gathering, neighbours
+    return instructions, seals, reader, writer, control, vectors, operators, gathering, neighbours
 
 
 def _handshake(lines: Channel) -> Channel:
@@ -134,6 +136,8 @@ def _link(
     report: Record,
     status: Record,
     bad_result: Wire,
+    checked: Wire,
+    damaged: Wire,
     sending: Wire,
     sent: Wire,
     engine: list[Record],
@@ -169,7 +173,7 @@ def _link(
         finished = bool(status.finished and quiet and not fenced and not halted)
         blocked = bool(finished or status.blocked or arrived or (sending and not sent))
         own.next = concat(halted and quiet, blocked and not halted, finished, not phase, phase)
-        found = modbv(0)[len(trouble) :]
+        found = modbv(Trouble.DAMAGED if checked != 0 and damaged else 0)[len(trouble) :]
         for index in range(len(troubles)):
             found[:] = found | troubles[index]
         trouble.next = found | (Trouble.PROGRAM if (status.malformed or bad_result) and not halted else 0)

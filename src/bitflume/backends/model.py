@@ -61,9 +61,6 @@ class ModelBackend:
     def open_system(self, params: PcgParams, active: int, lines: int) -> Pcg:
         return Pcg(params, active, lines)
 
-    def latest_cost(self, system: Pcg, matrix_bytes: int) -> Cost:
-        return Cost(matrix_bytes)
-
     def load_csr(self, matrix: csr_array, params: CsrParams) -> Product:
         sizes = [matrix.data.nbytes, *(count * INDEX_BITS // 8 for count in (matrix.nnz, len(matrix.indptr)))]
         cost = Cost(sum(size + -size % BEAT_BYTES for size in sizes))

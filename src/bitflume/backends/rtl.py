@@ -1,7 +1,7 @@
 """Runs the exported kernels in the Verilator harness, or on a board."""
 
 import weakref
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +9,7 @@ from scipy.sparse import csr_array
 
 from bitflume.backends.interface import Cost, Product, Span, Vector
 from bitflume.board import Board
+from bitflume.models.stream.checksum import checksum
 from bitflume.packer import PackedMatrix
 from bitflume.platforms import Card
 from bitflume.platforms.dot_kernel import dot_kernel
@@ -20,7 +21,7 @@ from bitflume.runtime import Kernel, View, deal_stripes
 from bitflume.runtime.kernel import Allocation, Registers
 from bitflume.runtime.pcg import PcgSystem
 from bitflume.runtime.spmv_csr import CsrMatrix
-from bitflume.sim import Counters, Hardware, Simulator, Traffic
+from bitflume.sim import Counters, Hardware, Simulator
 from bitflume.spec.dot import DotParams
 from bitflume.spec.fp import FloatParams, Format
 from bitflume.spec.kernel import KernelSpec
@@ -69,12 +70,12 @@ class RtlBackend:
         for channel, data in enumerate(deal_stripes(packed.beats, ports)):
             stripes.append(Allocation(self.simulator, len(data), channel))
             stripes[-1].buffer.write(data)
-        first = min(packed.shape[1], packed.first_lines * params.banks)
+        first, expected = min(packed.shape[1], packed.first_lines * params.banks), checksum(packed.beats)
 
         def product(x: Allocation, y: Allocation) -> Cost:
             matrix = [stripe.buffer for stripe in stripes] if ports > 1 else stripes[0].buffer
-            counters = self.kernel(params).run(matrix=matrix, x=View(x.buffer, first), y=y.buffer).counters
-            return self.cost(counters, ports)
+            job = self.kernel(params).run(matrix=matrix, x=View(x.buffer, first), y=y.buffer, matrix_checksum=expected)
+            return self.cost(job.counters, ports)
 
         return product
 
@@ -92,13 +93,6 @@ class RtlBackend:
             self.systems[params] = Registers(self.simulator, pcg_kernel(params))
         return PcgSystem(self.simulator, self.systems[params], params, active, lines, self.count)
 
-    def latest_cost(self, system: PcgSystem, matrix_bytes: int) -> Cost:
-        counters, params = system.counters, system.params
-        assert counters
-        ports = [[params.program_port(cu, stripe) for stripe in range(params.stripes)] for cu in range(params.cus)]
-        slowest = max(_span([counters.reads[port] for port in own]) or 0 for own in ports)
-        return Cost(matrix_bytes, counters.cycles, slowest or None)
-
     def kernel(self, params: FloatParams) -> Kernel:
         if params not in self.kernels:
             self.kernels[params] = Kernel(self.simulator, self.declaration(params))
@@ -112,7 +106,7 @@ class RtlBackend:
         """The first `matrix_ports` ports read the matrix and nothing else."""
         self.count(counters)
         reads = counters.reads[:matrix_ports]
-        return Cost(sum(port.bytes for port in reads), counters.cycles, _span(reads))
+        return Cost(sum(port.bytes for port in reads), counters.cycles, counters.read_span(range(matrix_ports)))
 
     def declaration(self, params: FloatParams) -> KernelSpec:
         match params:
@@ -124,12 +118,6 @@ class RtlBackend:
                 return dot_kernel(params)
         assert isinstance(params, VectorParams)
         return vector_kernel(params)
-
-
-def _span(reads: Sequence[Traffic]) -> int | None:
-    """From the first beat to the last; None on a board, which counts nothing at its ports."""
-    times = [cycle for port in reads for cycle in (port.first_cycle, port.last_cycle) if cycle is not None]
-    return max(times) - min(times) + 1 if times else None
 
 
 def _view(span: Span) -> View:

@@ -14,7 +14,7 @@ class SpreadProduct:
     """Each CU has the elements of x that it needs, and then its rows of y, in a channel of its own."""
 
     def __init__(self, backend: Backend, params: PcgParams, split: Split) -> None:
-        self.backend, self.split, self.banks = backend, split, params.banks
+        self.split, self.banks = split, params.banks
         self.y_line = max(held.lines for held in split.holdings)
         y_lines = max(part.rows for part in split.parts) // self.banks + 1
         programs = [product_program(cu, part, in_memory(self.y_line), params) for cu, part in enumerate(split.parts)]
@@ -25,10 +25,10 @@ class SpreadProduct:
     def __call__(self, x: Vector) -> tuple[Vector, Cost]:
         for cu, held in enumerate(self.split.holdings):
             self.system.write(cu, 0, held.spread(x))
-        self.system.run(self.programs)
+        job = self.system.run(self.programs)
         y = np.empty(len(self.split.division.numbering), x.dtype)
         for cu, part in enumerate(self.split.parts):
             y[self.split.division.rows(cu)] = self.system.read(cu, self.y_line, -(-part.rows // self.banks))[
                 : part.rows
             ]
-        return y, self.backend.latest_cost(self.system, self.matrix_bytes)
+        return y, Cost(self.matrix_bytes, job.cycles, job.stream_cycles)

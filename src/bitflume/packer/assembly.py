@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bitflume.models.stream.checksum import checksum
 from bitflume.packer.parts import Part
 from bitflume.packer.stream import Beats
-from bitflume.spec.pcg import INSTRUCTION, Keep, Op, Send
+from bitflume.spec.pcg import INSTRUCTION, SEAL, Keep, Op, Send
 
 
 class Place(NamedTuple):
@@ -65,9 +66,9 @@ class Assembler:
         self.jumps.append((self.emit(Op.JUMP, awaits=True), onward, stop))
 
     def link(self, stripes: int) -> Beats:
-        """Round e of the program jumps to the segment of entry e. Segments are padded to whole rounds."""
+        """Round e of the program jumps to the segment of entry e. Segments are whole rounds, and sealed."""
         if not self.segments:
-            return np.concatenate(_padded(self.current, stripes))
+            return _seal(np.concatenate(_padded(self.current, stripes)))
         table = np.zeros((len(self.segments), stripes, 8), np.uint64)
         pieces, places, start = [table.reshape(-1, 8)], {}, len(table)
         for entry, segment in self.segments.items():
@@ -79,7 +80,15 @@ class Assembler:
             _fill(beat, start=places[onward][0], rounds=places[onward][1])
             if stop is not None:
                 _fill(beat, stop_start=places[stop][0], stop_rounds=places[stop][1])
-        return np.concatenate(pieces)
+        program = np.concatenate(pieces)
+        for start, rounds in [*((entry, 1) for entry in places), *places.values()]:
+            _seal(program[start * stripes :][: rounds * stripes])
+        return program
+
+
+def _seal(segment: Beats) -> Beats:
+    segment[:1, SEAL.start // 64] |= np.uint64(checksum(segment) << SEAL.start % 64)
+    return segment
 
 
 def _padded(segment: list[Beats], stripes: int) -> list[Beats]:

@@ -29,4 +29,4 @@ def job_registers(
     rounds = [each // params.stripes for each in beats]
     sizes = {"program_rounds": max(rounds), "buffer_lines": lines, "history_lines": limit // params.banks + 1}
     sizes |= {f"entry_rounds_{cu}": whole if entry is None else 1 for cu, whole in enumerate(rounds)}
-    return {"active": len(beats), "entry": entry or 0, "limit": limit, "threshold": pattern, **sizes}
+    return {"active": len(beats), "entry": entry or 0, "limit": limit, "threshold": pattern, "checked": 1, **sizes}

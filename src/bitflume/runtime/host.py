@@ -8,13 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bitflume.runtime.kernel import Registers
+from bitflume.runtime.status import require_success
 from bitflume.sim import Buffer, Hardware, Simulator
-from bitflume.spec.dma import Fault
-from bitflume.spec.errors import DeviceError
 from bitflume.spec.graph import element_bytes
 from bitflume.spec.host import (
     FAULT_SHIFT,
-    QUIET_CYCLES,
     Address,
     Argument,
     Bits,
@@ -54,7 +52,7 @@ class Runner:
     def __init__(self, device: Hardware, program: HostProgram) -> None:
         self.device, self.program = device, program
         if isinstance(device, Simulator):
-            device.set_hang_cycles(QUIET_CYCLES)
+            device.allow_quiet_work()  # a routine's loop may run for long on registers alone
         self._kernels: dict[str, Registers] = {}
 
     def __call__(self, arguments: Mapping[str, NDArray[Any]]) -> Cost:
@@ -167,8 +165,7 @@ class Runner:
         if isinstance(launch.kernel, EngineSpec) and status >> FAULT_SHIFT:
             place, reason = launch.faults[(status >> FAULT_SHIFT) - 1]
             raise place.refuse(reason)
-        if status:
-            raise DeviceError(f"kernel {launch.kernel.name} reported the fault {Fault(status & 0xFF).name}")
+        require_success(launch.kernel, status)
 
     def _job(self, launch: Launch, registers: dict[str, int]) -> int:
         """Gives the status."""

@@ -9,22 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bitflume.runtime.designs import kernel_sources
+from bitflume.runtime.status import compare_checksums, name_streams, require_success
 from bitflume.sim import Buffer, Counters, Hardware
-from bitflume.spec.dma import Fault
 from bitflume.spec.errors import DeviceError, InputError
 from bitflume.spec.host import AnyKernel
-from bitflume.spec.kernel import CULPRIT_SHIFT, STATUS, STRIPE_BYTES, KernelSpec, Transfer
+from bitflume.spec.kernel import STATUS, STRIPE_BYTES, KernelSpec, Transfer
 from bitflume.spec.registers import Register
 from bitflume.spec.stream import BEAT_BYTES
 
-_MEANINGS = {
-    Fault.ADDRESS: "an address was misaligned, or a fetch lay outside its buffer",
-    Fault.READ: "the memory answered a read with an error",
-    Fault.WRITE: "the memory answered a write with an error",
-    Fault.SHORT: "a vector was shorter than the place for it",
-    Fault.LONG: "a vector was longer than the place for it",
-    Fault.CORE: "the core found its input malformed",
-}
 _PLAIN_SHAPE = {"stride": 1, "rows": 1, "pitch": 0}
 
 
@@ -63,7 +55,7 @@ class Registers:
         if len(ports) != spec.ports:
             raise InputError(f"kernel {spec.name} has {spec.ports} ports, not {len(ports)}")
         self.hardware = device.open_kernel(kernel_sources(spec), spec.top, ports)
-        self._layout = spec.layout
+        self.spec, self._layout = spec, spec.layout
         self._result_offsets = [offset for each in spec.layout.results for offset in spec.layout.offsets[each.name]]
         self._held: dict[str, int] = {}
 
@@ -91,7 +83,10 @@ class Registers:
         ]
         if changed:
             self.hardware.write_many(changed)
-        counters = self.hardware.run(buffers, max_cycles, progress)
+        try:
+            counters = self.hardware.run(buffers, max_cycles, progress)
+        except DeviceError as error:
+            raise DeviceError(name_streams(str(error), self.spec, values, self.hardware.counters())) from None
         results = self.results()
         self._held = {**held, **values}
         return Outcome(results, counters)
@@ -104,9 +99,10 @@ class Registers:
 class Kernel(Registers):
     """A kernel, driven by the names of its transfers and scalars."""
 
+    spec: KernelSpec
+
     def __init__(self, device: Hardware, spec: KernelSpec, ports: Sequence[int] | None = None) -> None:
         super().__init__(device, spec, ports)
-        self.spec = spec
         # A scalar that is also a transfer's register takes its value from the view.
         filled = {register for transfer in spec.transfers for register in transfer.registers.values()}
         self._scalars = [scalar for scalar in spec.scalars if scalar not in filled]
@@ -123,10 +119,13 @@ class Kernel(Registers):
 
         Each reader and writer takes a `View`, or a `Buffer` for all its whole elements; one with stripes takes a list
         of buffers, filled by `deal_stripes`. Each scalar takes an unsigned integer, or a NumPy float of its width.
+        `<name>_checksum` may be given for a checked reader, whose vector must then have that checksum.
         """
+        names = {each.name for each in self.spec.checksums.values()} & arguments.keys()
+        checksums: dict[str, Any] = {name: arguments.pop(name) for name in names}
         results, counters = self.launch(*self._encode(arguments), max_cycles, progress)
-        if status := results.pop(STATUS.name):
-            raise DeviceError(self._explain(status))
+        require_success(self.spec, results.pop(STATUS.name))
+        compare_checksums(self.spec, results, checksums)
         return Outcome(results, counters)
 
     def _encode(self, arguments: dict[str, Any]) -> tuple[dict[str, int], list[Buffer]]:
@@ -152,11 +151,6 @@ class Kernel(Registers):
                 if values.setdefault(register.name, value) != value:
                     raise InputError(f"{register.name} is {values[register.name]}, but {transfer.name} has {value}")
         return values, buffers
-
-    def _explain(self, status: int) -> str:
-        culprits = [each.name for bit, each in enumerate(self.spec.transfers, CULPRIT_SHIFT) if status >> bit & 1]
-        reasons = "; ".join(meaning for fault, meaning in _MEANINGS.items() if status & fault)
-        return f"kernel {self.spec.name} failed on {', '.join(culprits)}: {reasons}"
 
 
 def deal_stripes(data: NDArray[Any], count: int) -> list[NDArray[np.uint8]]:

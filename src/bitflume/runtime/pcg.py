@@ -9,18 +9,11 @@ from numpy.typing import NDArray
 from bitflume.models.linalg.pcg import Job
 from bitflume.packer.images import job_registers, stripe_images
 from bitflume.runtime.kernel import Allocation, Registers
+from bitflume.runtime.status import require_success
 from bitflume.sim import Counters, Hardware
-from bitflume.spec.errors import DeviceError
 from bitflume.spec.kernel import STATUS
-from bitflume.spec.pcg import Outcome, PcgParams, Trouble
+from bitflume.spec.pcg import Outcome, PcgParams
 from bitflume.spec.stream import BEAT_BYTES
-
-_MEANINGS = {
-    Trouble.ADDRESS: "an address was misaligned or lay outside its buffer",
-    Trouble.READ: "the memory answered a read with an error",
-    Trouble.WRITE: "the memory answered a write with an error",
-    Trouble.PROGRAM: "a program was malformed",
-}
 
 
 class Programs(NamedTuple):
@@ -43,7 +36,6 @@ class PcgSystem:
         self.device, self.kernel, self.params, self.count = device, kernel, params, count
         self.vectors = [self.allocate(f"vectors_{cu}", lines * BEAT_BYTES) for cu in range(active)]
         self.lines, self.dtype = lines, np.dtype(params.format.dtype)
-        self.counters: Counters | None = None  # of the latest job
 
     def allocate(self, name: str, nbytes: int) -> Allocation:
         return Allocation(self.device, nbytes, self.device.card.channel_near(self.params.buffers[name]))
@@ -86,11 +78,15 @@ class PcgSystem:
             values, [each.buffer for each in buffers.values()], progress=progress and look
         )
         self.count(counters)
-        if status := results[STATUS.name]:
-            reasons = "; ".join(meaning for trouble, meaning in _MEANINGS.items() if status & trouble)
-            raise DeviceError(f"the pcg system failed: {reasons}")
-        self.counters = counters
-        return Job(Outcome(results["outcome"]), list(history.buffer.read(self.dtype, results["iterations"])))
+        require_success(self.kernel.spec, results[STATUS.name])
+        norms = list(history.buffer.read(self.dtype, results["iterations"]))
+        return Job(Outcome(results["outcome"]), norms, counters.cycles, self.stream_cycles(counters))
+
+    def stream_cycles(self, counters: Counters) -> int | None:
+        """Of the slowest CU."""
+        stripes, port = range(self.params.stripes), self.params.program_port
+        spans = (counters.read_span(port(cu, stripe) for stripe in stripes) for cu in range(self.params.cus))
+        return max(filter(None, spans), default=None)
 
     def number(self, pattern: int) -> float:
         return float(np.array(pattern, self.params.format.bits_dtype).view(self.dtype))

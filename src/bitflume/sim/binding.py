@@ -32,6 +32,8 @@ _CALLS: dict[str, list[Any]] = {
 _SIMULATOR_CALLS: dict[str, list[Any]] = {
     "bf_sim_bus_error": [c_void_p, c_uint64, c_uint64, c_int, c_int],
     "bf_sim_stalls": [c_void_p, c_double],
+    "bf_sim_latency": [c_void_p, c_uint64, c_uint64],
+    "bf_sim_quiet_work": [c_void_p, c_int],
     "bf_sim_hang_cycles": [c_void_p, c_uint64],
     "bf_sim_measure": [c_void_p, c_uint32, c_void_p, c_void_p, c_uint32],
 }

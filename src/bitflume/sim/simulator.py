@@ -52,6 +52,12 @@ class Counters:
     def bytes_written(self) -> int:
         return sum(traffic.bytes for traffic in self.writes)
 
+    def read_span(self, ports: Iterable[int]) -> int | None:
+        """From the first beat read on these ports to the last; None if there was none, or on a board."""
+        ends = (cycle for port in ports for cycle in (self.reads[port].first_cycle, self.reads[port].last_cycle))
+        times = [cycle for cycle in ends if cycle is not None]
+        return max(times) - min(times) + 1 if times else None
+
 
 class Hardware(ABC):
     """A card behind any implementation of device.h: the simulator's, or a board's."""
@@ -108,6 +114,15 @@ class Simulator(Hardware):
     def inject_stalls(self, probability: float) -> None:
         """Each AXI channel pauses in each cycle with this probability from now on."""
         self.calls.bf_sim_stalls(self.handle, probability)
+
+    def inject_latency(self, cycles: int, ports: Iterable[int] = range(64)) -> None:
+        """These ports of the card answer so many cycles later from now on."""
+        mask = sum({1 << unsigned(port, 6, "a port") for port in ports})
+        self.calls.bf_sim_latency(self.handle, unsigned(cycles, 64, "a number of cycles"), mask)
+
+    def allow_quiet_work(self) -> None:
+        """From now on a kernel whose ports are still has hung only once it is back in a state that it was in."""
+        self.calls.bf_sim_quiet_work(self.handle, True)
 
     def set_hang_cycles(self, cycles: int) -> None:
         """A job has hung once no port has moved anything for this long: 100,000 cycles at first."""

@@ -10,8 +10,8 @@ The host only counts, compares and copies; all arithmetic on data is the device'
 
 import functools
 import hashlib
-from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 
 from bitflume.spec.index import ONE, ZERO, Index
 from bitflume.spec.kernel import STATUS, KernelSpec
@@ -20,8 +20,6 @@ from bitflume.spec.operators import Type
 from bitflume.spec.registers import Register, RegisterMap
 
 FAULT_SHIFT = 8
-QUIET_CYCLES = (1 << 32) - 1
-"""A routine's loop may run for long with no memory traffic, so a simulator must wait this long to call it a hang."""
 
 
 @dataclass(frozen=True)
@@ -179,6 +177,19 @@ def walk(body: Sequence[Step]) -> Iterator[Step]:
         yield each
         if isinstance(each, For | When | Repeat):
             yield from walk(each.body + (each.otherwise if isinstance(each, When) else ()))
+
+
+def with_launches(body: Sequence[Step], change: Callable[[Launch], Sequence[Step]]) -> tuple[Step, ...]:
+    """With the steps that `change` gives in place of each launch."""
+
+    def changed(step: Step) -> Sequence[Step]:
+        if isinstance(step, When):
+            step = replace(step, otherwise=with_launches(step.otherwise, change))
+        if isinstance(step, For | When | Repeat):
+            return [replace(step, body=with_launches(step.body, change))]
+        return change(step) if isinstance(step, Launch) else [step]
+
+    return tuple(each for step in body for each in changed(step))
 
 
 @dataclass(frozen=True)

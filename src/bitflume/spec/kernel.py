@@ -5,6 +5,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
 
+from bitflume.spec.checksum import CHECKSUM_BITS
 from bitflume.spec.dma import COUNT_BITS, DmaParams
 from bitflume.spec.errors import ParameterError
 from bitflume.spec.registers import Register, RegisterMap
@@ -69,11 +70,14 @@ class Reader(Transfer):
 
     With several `stripes` it has as many ports, from `port` up, and as many buffers, at `<name>_address_<k>`, each on
     a 4 KB boundary. The vector is dealt to them in turn, `STRIPE_BYTES` at a time.
+
+    With `checked`, the result `<name>_checksum` holds `spec.checksum` of the vector, whose elements are whole beats.
     """
 
     fetches: bool = False
     first_command: bool = True
     stripes: int = 1
+    checked: bool = False
 
     @property
     def ports(self) -> range:
@@ -145,6 +149,8 @@ class KernelSpec:
                 raise ParameterError(f"reader {reader.name} serves fetches, so its addressing must be 'aligned'")
             if not reader.fetches and not reader.first_command:
                 raise ParameterError(f"reader {reader.name} has neither a first command nor fetches")
+            if reader.checked and (reader.fetches or reader.element_bytes != BEAT_BYTES):
+                raise ParameterError(f"reader {reader.name} is checked, so it must read one vector of whole beats")
             if reader.stripes not in (1, 2, 4):
                 raise ParameterError(f"reader {reader.name} can have 1, 2 or 4 stripes, not {reader.stripes}")
             shares = sum(port in reader.ports for other in self.readers for port in other.ports) > reader.stripes
@@ -167,10 +173,16 @@ class KernelSpec:
         """How many `m_axi` ports it has."""
         return max(transfer.ports.stop for transfer in self.transfers)
 
+    @property
+    def checksums(self) -> dict[str, Register]:
+        """By their readers' names."""
+        return {each.name: Register(f"{each.name}_checksum", CHECKSUM_BITS) for each in self.readers if each.checked}
+
     @cached_property
     def layout(self) -> RegisterMap:
         commands = [register for transfer in self.transfers for register in transfer.registers.values()]
-        return RegisterMap(tuple(dict.fromkeys([*commands, *self.scalars])), (STATUS, *self.results))
+        results = (STATUS, *self.results, *self.checksums.values())
+        return RegisterMap(tuple(dict.fromkeys([*commands, *self.scalars])), results)
 
 
 _RESERVED = ("clk", "rst", "start", "params", "fetch")

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import IntEnum, IntFlag
 from functools import cached_property
 
+from bitflume.spec.checksum import CHECKSUM_BITS
 from bitflume.spec.errors import ParameterError
 from bitflume.spec.params import param, powers_of_two
 from bitflume.spec.registers import Register
@@ -14,6 +15,8 @@ LINE_BITS = 27  # a line's number within a CU's buffer; in a fetch, the CU's num
 ADDRESS_BITS = 40
 FETCHES = 64  # runs of x that a CU may be owed: a whole halo, so that it arrives while the own block is multiplied
 ACCUMULATORS = 9  # lines of sums that a dot product goes round; at least the adders' hazard
+MAX_JUMPS = 63  # that a CU may take in a row with no iteration counted; more are taken for a circle
+SEAL = Field(480, CHECKSUM_BITS)  # of a segment's first beat: the segment's checksum, taken with this field zero
 
 
 class Op(IntEnum):
@@ -73,7 +76,8 @@ class Trouble(IntFlag):
     ADDRESS = 1  # misaligned, or outside a buffer
     READ = 2
     WRITE = 4
-    PROGRAM = 32  # a malformed instruction or matrix, or CUs that wait for each other
+    PROGRAM = 32  # a malformed instruction or matrix, CUs that wait for each other, or jumps in a circle
+    DAMAGED = 64  # a segment does not match its seal
 
 
 INSTRUCTION = {
@@ -165,6 +169,7 @@ class PcgParams(SpmvParams):
             Register("history_lines", LINE_BITS),
             *(Register(f"entry_rounds_{cu}", LINE_BITS) for cu in range(self.cus)),
             *(Register(f"{name}_address", ADDRESS_BITS) for name in self.buffers),
+            Register("checked", 1, late=True),  # whether segments must match their seals
         )
 
     @cached_property

@@ -24,10 +24,14 @@ class Control(IntEnum):
 
 @dataclass(frozen=True)
 class Register:
-    """A value that takes as many 32-bit words as it needs, the lowest first."""
+    """A value that takes as many 32-bit words as it needs, the lowest first.
+
+    A `late` one lies after all the others, so that adding it moved no offset that hosts already use.
+    """
 
     name: str
     bits: int = 32
+    late: bool = False
 
     def __post_init__(self) -> None:
         if not re.fullmatch("[a-z][a-z0-9_]*", self.name):
@@ -54,11 +58,15 @@ class RegisterMap:
         if FIRST_ARGUMENT + 4 * sum(register.words for register in self.arguments + self.results) > 1 << ADDRESS_BITS:
             raise ParameterError(f"the registers do not fit in {1 << ADDRESS_BITS} bytes")
 
+    @property
+    def in_order(self) -> list[Register]:
+        return sorted(self.arguments + self.results, key=lambda register: register.late)
+
     @cached_property
     def offsets(self) -> dict[str, range]:
         """The byte offsets of each register's words."""
         offsets, start = {}, FIRST_ARGUMENT
-        for register in self.arguments + self.results:
+        for register in self.in_order:
             offsets[register.name] = range(start, start := start + 4 * register.words, 4)
         return offsets
 

@@ -61,6 +61,7 @@ int bf_open(const char* settings, bf_device** device) {
         if (parsed["memory.channels"] > 64) fail(BF_BAD_ARGUMENT, "a device has at most 64 channels");
         *device = new bf_device{parsed};
         if (parsed.has("hang_cycles")) (*device)->disturbances.hang_cycles = parsed["hang_cycles"];
+        if (parsed.has("quiet_work")) (*device)->disturbances.quiet_work = parsed["quiet_work"];
     });
 }
 
@@ -144,6 +145,14 @@ int bf_sim_stalls(bf_device* device, double probability) {
             fail(BF_BAD_ARGUMENT, "the probability of a stall must be at least 0 and below 1, not %g", probability);
         device->disturbances.stall_in_4096 = 4096 * probability;
     });
+}
+
+int bf_sim_latency(bf_device* device, uint64_t cycles, uint64_t ports) {
+    return guarded(device, [&] { device->disturbances.latency = cycles, device->disturbances.late_ports = ports; });
+}
+
+int bf_sim_quiet_work(bf_device* device, int allowed) {
+    return guarded(device, [&] { device->disturbances.quiet_work = allowed; });
 }
 
 int bf_sim_hang_cycles(bf_device* device, uint64_t cycles) {

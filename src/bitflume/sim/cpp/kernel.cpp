@@ -2,6 +2,8 @@
 
 #include <dlfcn.h>
 
+#include <utility>
+
 namespace bitflume {
 namespace {
 
@@ -42,11 +44,13 @@ void Kernel::reset() {
         if (wires.id_bits > 6) fail(BF_BAD_ARGUMENT, "m_axi_%u may have 6 ID bits, not %u", index, wires.id_bits);
         endpoints.push_back({card_ports[index], wires.beat_bytes});
     }
-    ports.clear();
+    const std::vector<Port> before = std::exchange(ports, {});
     timing = make_timing(settings, std::move(endpoints));
     Random seeds{uint64_t(settings["seed"])};
     for (unsigned index = 0; index < model->masters; ++index)
         ports.emplace_back(index, *model, *timing, job, disturbances, seeds());
+    for (size_t index = 0; index < before.size(); ++index)  // they tell how far a failed job came
+        ports[index].reads = before[index].reads, ports[index].writes = before[index].writes;
 }
 
 void Kernel::clock() {
@@ -151,17 +155,27 @@ bool Kernel::wait(uint64_t max_cycles) {
     if (!driven.arvalid && !polls_open) last_poll = now;
     for (; state == RUNNING && max_cycles; --max_cycles) {
         poll(true);
-        if (now % HANG_CHECK_PERIOD || state != RUNNING) continue;
-        int64_t active = started;
-        for (const Port& port : ports) active = std::max(active, port.last_handshake);
-        if (uint64_t(now - active) < disturbances.hang_cycles) continue;
-        const std::string open = unfinished();
-        fail(BF_FAULT, "the kernel hangs: no port has moved since cycle %ld of the job, %ld cycles ago; %s",
-             active - started, now - active, open.empty() ? "no transaction is open" : open.c_str());
+        if (now % HANG_CHECK_PERIOD == 0 && state == RUNNING) check_for_hang();
     }
     if (state == RUNNING) return false;
     stop_polling();
     return true;
+}
+
+void Kernel::check_for_hang() {
+    int64_t active = started;
+    for (const Port& port : ports) active = std::max(active, port.last_handshake);
+    if (uint64_t(now - active) < disturbances.hang_cycles || (disturbances.quiet_work && !goes_round(active))) return;
+    const std::string open = unfinished();
+    fail(BF_FAULT, "the kernel hangs: no port has moved since cycle %ld of the job, %ld cycles ago; %s",
+         active - started, now - active, open.empty() ? "no transaction is open" : open.c_str());
+}
+
+// Brent's search for a cycle: the state to compare with is taken again whenever the silence has doubled.
+bool Kernel::goes_round(int64_t active) {
+    if (earlier_cycle > active && earlier_state == model->state) return true;
+    if (now - active > 2 * (earlier_cycle - active)) earlier_state = model->state, earlier_cycle = now;
+    return false;
 }
 
 std::string Kernel::unfinished() const {

@@ -23,6 +23,8 @@ class Kernel {
     void poll(bool again);
     void stop_polling();
     void note_status(uint32_t status);
+    void check_for_hang();
+    bool goes_round(int64_t active);
     std::string unfinished() const;
 
     const Settings& settings;
@@ -39,6 +41,8 @@ class Kernel {
     unsigned polls_open = 0;
     enum { IDLE, RUNNING, DONE } state = IDLE;
     int64_t now = 0, write_taken = 0, started = 0, ended = 0, last_poll = 0;
+    std::string earlier_state;
+    int64_t earlier_cycle = -1;
 };
 
 }  // namespace bitflume

@@ -64,8 +64,9 @@ void Port::serve(int64_t now) {
     out.arready = goes(0) && endpoint.accepts_read && open_reads < MAX_OPEN_BURSTS;
     out.awready = goes(1) && endpoint.accepts_write && open_writes < MAX_OPEN_BURSTS;
     out.wready = goes(2) && endpoint.accepts_data && early_data.size() < MAX_EARLY_BEATS;
-    if (!out.rvalid && goes(3) && endpoint.has_beat(now + 1)) offer_read_beat();
-    if (!out.bvalid && goes(4) && endpoint.has_response(now + 1)) offer_response();
+    const Time due = Time(now + 1) - (disturbances.late_ports >> endpoint.card_port & 1 ? disturbances.latency : 0);
+    if (!out.rvalid && goes(3) && endpoint.has_beat(due)) offer_read_beat();
+    if (!out.bvalid && goes(4) && endpoint.has_response(due)) offer_response();
     awake = open_reads || open_writes || ar.waiting || aw.waiting || w.waiting ||
             !(out.arready && out.awready && out.wready);
 }

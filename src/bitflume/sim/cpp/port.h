@@ -11,7 +11,9 @@ struct Disturbances {
     uint64_t error_address = 0, error_bytes = 0;
     bool error_on_reads = false, error_on_writes = false;
     unsigned stall_in_4096 = 0;
+    uint64_t latency = 0, late_ports = 0;  // a bit for each of the card's
     uint64_t hang_cycles = 100'000;
+    bool quiet_work = false;
 };
 
 class Port {

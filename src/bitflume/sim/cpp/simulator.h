@@ -13,8 +13,12 @@ extern "C" {
 int bf_sim_bus_error(bf_device* device, uint64_t address, uint64_t bytes, int on_reads, int on_writes);
 /* Each AXI channel pauses in each cycle with this probability, below 1. */
 int bf_sim_stalls(bf_device* device, double probability);
+/* The card's ports whose bits are set answer so many cycles later. */
+int bf_sim_latency(bf_device* device, uint64_t cycles, uint64_t ports);
 /* A job has hung once no port has moved anything for this long. */
 int bf_sim_hang_cycles(bf_device* device, uint64_t cycles);
+/* If `allowed`, such a job has hung only if its kernel has also come back to a state that it was in. */
+int bf_sim_quiet_work(bf_device* device, int allowed);
 
 /* A synthetic master. It takes read data and offers write data as fast as the port allows. */
 typedef struct bf_master {

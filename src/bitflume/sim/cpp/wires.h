@@ -1,6 +1,7 @@
 // What a kernel's library and the core agree on. wrapper.py lays the same structures out in Verilog.
 #pragma once
 #include <cstdint>
+#include <string_view>
 
 namespace bitflume {
 
@@ -50,6 +51,7 @@ struct Model {
     ToMaster* to_masters;
     const FromMaster* from_masters;
     unsigned masters;
+    std::string_view state;           // every register and RAM
     virtual const char* clock() = 0;  // one cycle; null, or why the Verilog stopped
     virtual ~Model() = default;
 };
