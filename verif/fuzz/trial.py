@@ -3,6 +3,7 @@
 import gc
 import importlib
 import os
+import signal
 import sys
 import tempfile
 import traceback
@@ -49,6 +50,7 @@ def database(target: str, number: int) -> Path:
 def run(target: str, number: int, scratch: Path) -> None:
     """Prints to `LOG` in `scratch`, and exits with 1 if a claim fails."""
     os.setpgid(0, 0)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     gc.freeze()  # or each collection would copy the parent's pages
     os.environ["TMPDIR"] = tempfile.tempdir = str(scratch)
     sys.stdout = sys.stderr = (scratch / LOG).open("a", buffering=1, encoding="utf-8")

@@ -2,13 +2,14 @@
 
 import importlib
 import os
+import signal
 import sys
 from collections.abc import Sequence
 
-from bitflume.cli.arguments import parser
+from bitflume.cli import interrupts
 from bitflume.spec.errors import BitflumeError, InputError
 
-BAD_INPUT, FAILED, INTERRUPTED = 2, 3, 130
+BAD_INPUT, FAILED, SIGNALLED = 2, 3, 128
 
 
 def status_of(error: BaseException) -> int:
@@ -16,21 +17,31 @@ def status_of(error: BaseException) -> int:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """With no `argv` it is the program, and takes over the process's signals."""
+    signals = interrupts.watch() if argv is None else []
+    try:
+        return _run(argv)
+    except BaseException as error:
+        if signals or isinstance(error, KeyboardInterrupt):
+            print("bitflume: interrupted", file=sys.stderr)
+            return SIGNALLED + (signals[0] if signals else signal.SIGINT)
+        if not isinstance(error, BitflumeError | OSError | MemoryError):
+            raise
+        if not isinstance(error, BrokenPipeError):  # as under `| head`
+            print(f"bitflume: error: {str(error) or 'out of memory'}", file=sys.stderr)
+        if isinstance(error, OSError) and argv is None:  # or Python would try to write the report again as it exits
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return status_of(error)
+
+
+def _run(argv: Sequence[str] | None) -> int:
+    from bitflume.cli.arguments import parser
+
     arguments = parser().parse_args(argv)
     if argv is None and arguments.command == "export":
         # Its sample jobs are tiny, and run in less time than Numba would take to compile their models.
         os.environ.setdefault("NUMBA_DISABLE_JIT", "1")
-    try:
-        # Each command loads only the libraries that it needs.
-        status: int = getattr(importlib.import_module(f"bitflume.cli.{arguments.home}"), arguments.command)(arguments)
-        sys.stdout.flush()
-    except BrokenPipeError:  # as under `| head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return FAILED
-    except (BitflumeError, OSError, MemoryError) as error:
-        print(f"bitflume: error: {str(error) or 'out of memory'}", file=sys.stderr)
-        return status_of(error)
-    except KeyboardInterrupt:
-        print("bitflume: interrupted", file=sys.stderr)
-        return INTERRUPTED
+    # Each command loads only the libraries that it needs.
+    status: int = getattr(importlib.import_module(f"bitflume.cli.{arguments.home}"), arguments.command)(arguments)
+    sys.stdout.flush()
     return status

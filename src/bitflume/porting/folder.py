@@ -3,10 +3,8 @@
 import json
 import re
 import shlex
-import shutil
 import sys
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import ExitStack
 from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
@@ -14,7 +12,7 @@ from typing import Any
 from bitflume.board import kernel_name
 from bitflume.compiler.fortran import Translation
 from bitflume.export.folder import design_files
-from bitflume.files import replacing
+from bitflume.files import write_files, writing_to
 from bitflume.platforms import Card
 from bitflume.platforms.engine_kernel import export_any
 from bitflume.porting import host_c
@@ -23,7 +21,7 @@ from bitflume.sim import build_kernels, core_library, settings
 from bitflume.sim.build import SOURCES
 from bitflume.sim.toolchain import CORES
 from bitflume.spec.errors import InputError
-from bitflume.spec.host import QUIET_CYCLES, HostProgram
+from bitflume.spec.host import HostProgram
 
 MANIFEST, VERSION = "compiled.json", 1
 _SUPPORT = Path(__file__).parent / "support"
@@ -79,7 +77,7 @@ def write_folder(program: HostProgram, card: Card, translation: Translation | No
         files |= {f"rtl/{file}": text for file, text in design_files(design).items()}
         names[spec.top] = kernel_name(design.sources, spec.top)
         kernels.append({"top": spec.top, "name": names[spec.top], "ports": spec.ports, "sources": list(design.sources)})
-    files[f"{name}_host.c"] = host_c.source(program, f"{settings(card)} hang_cycles={QUIET_CYCLES}", names)
+    files[f"{name}_host.c"] = host_c.source(program, f"{settings(card)} quiet_work=1", names)
     stems = [f"{name}_host", "bitflume_host", *([f"{name}_wrapper", "bitflume"] if translation else [])]
     files["Makefile"] = _MAKEFILE.format(
         name=name,
@@ -111,20 +109,13 @@ def _for_make(word: str) -> str:
 
 def _write(folder: Path, files: dict[str, str]) -> list[Path]:
     """Replaces what an earlier compile wrote there, and nothing else."""
-    earlier = {*_manifest(folder)["files"], MANIFEST} if (folder / MANIFEST).exists() else set()
-    for name in files.keys() - earlier:
-        if (folder / name).exists():
-            raise InputError(f"{folder / name} exists and was not written by `bitflume compile`; choose another folder")
-    try:
-        (folder / "rtl").mkdir(parents=True, exist_ok=True)
-        with ExitStack() as drafts:
-            for name, text in files.items():
-                drafts.enter_context(replacing(folder / name)).write_text(text, encoding="utf-8", newline="\n")
-        for name in earlier - files.keys():
-            (folder / name).unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"cannot write to {folder}: {error.strerror}") from error
-    return [folder / name for name in files]
+    with writing_to(folder):
+        earlier = {*_manifest(folder)["files"], MANIFEST} if (folder / MANIFEST).exists() else set()
+        for path in (folder / name for name in files.keys() - earlier):
+            if path.exists():
+                raise InputError(f"{path} exists and was not written by `bitflume compile`; choose another folder")
+        (folder / "rtl").mkdir(exist_ok=True)
+        return write_files(folder, files, stale=earlier - files.keys())
 
 
 def _manifest(folder: Path) -> dict[str, Any]:
@@ -158,16 +149,10 @@ def build_simulation(folder: Path) -> list[Path]:
         raise InputError(f"cannot read the Verilog in {folder}: {error}") from error
     libraries = dict(zip((f"{each['name']}.so" for each in manifest["kernels"]), build_kernels(designs), strict=True))
     core = core_library()
-    target.mkdir(exist_ok=True)
-    for name, built in (libraries | {core.name: core}).items():
-        with replacing(target / name) as draft:
-            shutil.copy(built, draft)
     flags = [f"-I{target.parent}", str(target.parent / f"lib{manifest['routine']}.a"), str(target / core.name)]
     texts = {
         "flags": "".join(re.sub(r"""([\s'"\\])""", r"\\\1", flag) + "\n" for flag in flags),
         Path(host_c.FOLDER_HEADER).name: f"#define BITFLUME_FOLDER {host_c.quoted(str(target))}\n",
     }
-    for name, text in texts.items():
-        with replacing(target / name) as draft:
-            draft.write_text(text)
-    return [target / name for name in (core.name, *libraries, *texts)]
+    with writing_to(target):
+        return write_files(target, {core.name: core, **libraries, **texts})

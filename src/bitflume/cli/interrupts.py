@@ -1,0 +1,39 @@
+"""Makes Ctrl-C, `kill` and a closed terminal all end a command in the same, tidy way."""
+
+import functools
+import os
+import signal
+import sys
+import threading
+from typing import Any
+
+_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+def watch() -> list[int]:
+    """From now on each raises `KeyboardInterrupt`, and is added to the list that this returns.
+
+    The list tells the cause where a library has turned the interrupt into an error of its own.
+    """
+    received: list[int] = []
+
+    def interrupt(number: int, _: object) -> None:
+        received.append(number)
+        if not isinstance(sys.exception(), KeyboardInterrupt):  # a second one must not cut the tidying short
+            raise KeyboardInterrupt
+
+    def raise_again(lost: Any) -> None:
+        """Python drops what is raised in a finaliser or in a callback from C, and Numba has many."""
+        if not received:
+            sys.__unraisablehook__(lost)
+        elif isinstance(lost.exc_value, KeyboardInterrupt):
+            timer = threading.Timer(0.05, os.kill, [os.getpid(), received[0]])
+            timer.daemon = True
+            timer.start()
+
+    for number in _SIGNALS:
+        if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+            signal.signal(number, interrupt)
+            os.register_at_fork(after_in_child=functools.partial(signal.signal, number, signal.SIG_DFL))
+    sys.unraisablehook = raise_again
+    return received
