@@ -65,15 +65,19 @@ def fit_system(card: Card, dtype: str, cus: int | str, mixed: bool = False) -> P
         raise InputError(f"cus must be a whole number from 1, or max, not {cus!r}")
     stripes = min(card.ports, 4, math.ceil(BEAT_BYTES * card.kernel_mhz / 1000 / card.port_gb_per_s))
     one = PcgParams(dtype, mixed=mixed, stripes=stripes, port_limit=min(card.ports, 32))
-    if not card.resources.uram:
-        one = replace(one, vector_lines=1024)
-    fitting = {1: one}
+    lines = one.vector_lines if card.resources.uram else 1024
+    # A lone CU, or two, would spill through too few channels, and have RAM to spare. Together they never hold less
+    # than three quarters of what fewer CUs do, so that more are never slower.
+    deep = {1: 4 * lines, 2: 2 * lines} if card.resources.uram else {}
+    fitting = {}
     # Behind a switch, CUs that shared a port would hold all the others back.
-    for count in range(2, min(MAX_CUS, card.ports // stripes if card.switch else MAX_CUS) + 1):
-        choices = (replace(one, cus=count, window=one.window // part) for part in (1, 2))
+    for count in range(1, min(MAX_CUS, card.ports // stripes if card.switch else MAX_CUS) + 1):
+        sizes = (one.window, deep.get(count, lines)), (one.window, lines), (one.window // 2, lines)
+        choices = (replace(one, cus=count, window=window, vector_lines=depth) for window, depth in sizes)
         if not (found := next((each for each in choices if _fits(each, card)), None)):
             break
         fitting[count] = found
+    fitting.setdefault(1, replace(one, vector_lines=lines))  # even where the card gives no resources
     if wanted != "max" and int(wanted) not in fitting:
         kind = "mixed" if mixed else dtype
         raise InputError(

@@ -33,34 +33,38 @@ def vector_file(
     """
     incoming, x, y, to_memory, to_hub = s_axis_memory, m_axis_x, s_axis_y, m_axis_memory, m_axis_hub
     first, second, kept = (bits(index_width(lines)) for _ in range(3))
-    u, v, operand, result = bits(BEAT_BITS), bits(BEAT_BITS), bits(BEAT_BITS), y.data
+    u_read, v_read, u, v, operand, result = *(bits(BEAT_BITS) for _ in range(5)), y.data
     unread, undelivered, cooling = like(now.count), like(now.count), bits(index_width(params.hazard + 1))
     reading, staged, delivering, ends, advance, take, keeps_u, keeps_v, fresh = (flag() for _ in range(9))
+    # A line is read, then staged in a register of its own: a RAM's output is too late for the multiplexers.
+    is_read, stages, more = flag(), flag(), flag()
     is_product, is_map, is_dot, is_fold, scaled, from_first, delivered = (flag() for _ in range(7))
     turn = bits(index_width(ACCUMULATORS))
     scales = [scale] * params.banks
     negative_zeros = sum(1 << (bank + 1) * params.format.width - 1 for bank in range(params.banks))
     assert params.hazard <= ACCUMULATORS
 
-    first_ram = ram(clk, keeps_u, kept, result, advance, first, u, lines)
-    second_ram = ram(clk, keeps_v, kept, result, advance, second, v, lines)
+    first_ram = ram(clk, keeps_u, kept, result, advance, first, u_read, lines)
+    second_ram = ram(clk, keeps_v, kept, result, advance, second, v_read, lines)
 
     @always_comb
     def issue() -> None:
         take.next = staged and (x.ready if is_product else (incoming.valid or not now.from_memory) and (room or is_dot))
-        advance.next = reading and (take or not staged)
-        from_first.next = (reading or staged) if is_product else not now.times_second
+        stages.next = is_read and (take or not staged)
+        advance.next = reading and (take or not staged or not is_read)
+        more.next = reading or is_read
+        from_first.next = (more or staged) if is_product else not now.times_second
         operand.next = incoming.data if now.from_memory or is_product else v
         matrix.next = program if is_product else concat(*scales) if scaled else u
         x.data.next = u if from_first else operand
         x.valid.next = is_product and (staged if from_first else incoming.valid)
-        x.last.next = not reading if from_first else incoming.last
+        x.last.next = not more if from_first else incoming.last
         incoming.ready.next = (x.ready and not from_first) if is_product else (take and now.from_memory)
         loan.diagonal.next = take and (is_map or is_dot)
         loan.flows.next = take and is_map
         loan.clear.next = is_dot and fresh
         loan.store.next = take and is_fold
-        loan.last.next = not reading
+        loan.last.next = not more
         loan.line.next = turn + (ACCUMULATORS if now.set and not is_map else 0)
         loan.addend.next = (u if now.times_second else operand) if now.adds else negative_zeros
 
@@ -72,7 +76,7 @@ def vector_file(
         delivered.next = y.valid and y.ready
         keeps_u.next = delivered and now.keep == Keep.U
         keeps_v.next = delivered and now.keep == Keep.V
-        working.next = reading or staged or delivering or cooling != 0
+        working.next = more or staged or delivering or cooling != 0
 
     @always(clk.posedge)
     def count() -> None:
@@ -81,13 +85,17 @@ def vector_file(
             second.next = second + 1
             unread.next = unread - 1
             reading.next = unread != 1
-        staged.next = advance or (staged and not take)
+        is_read.next = advance or (is_read and not stages)
+        staged.next = stages or (staged and not take)
+        if stages:
+            u.next = u_read
+            v.next = v_read
         if take:
             wraps = bool(turn == ACCUMULATORS - 1 and not is_map)
             turn.next = 0 if wraps else turn + 1
             fresh.next = fresh and not wraps
         if take and is_dot:
-            cooling.next = params.hazard - 4  # the next instruction takes four cycles to start
+            cooling.next = params.hazard - 5  # the next instruction takes five cycles to start
         elif cooling != 0:
             cooling.next = cooling - 1
         if delivered:
@@ -114,6 +122,7 @@ def vector_file(
             fresh.next = now.fresh
         if rst:
             reading.next = False
+            is_read.next = False
             staged.next = False
             delivering.next = False
             is_product.next = False
