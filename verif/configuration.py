@@ -11,7 +11,8 @@ from pathlib import Path
 from bitflume.catalogue import Block
 from bitflume.export import Design, write_design
 from bitflume.programs import find_program
-from bitflume.spec.errors import InputError
+from bitflume.sim.toolchain import run_tool
+from bitflume.spec.errors import InputError, ToolError
 from bitflume.spec.params import Params
 from bitflume.vendor.profiles import profile_of
 from bitflume.vendor.testbench import Testbench
@@ -58,12 +59,13 @@ def run_testbench(design: Design, testbench: str, folder: Path, simulator: str =
     (folder / "tb.v").write_text(testbench)
     sources = ["-f", f"{design.top}.f", "tb.v"]
     if simulator == "icarus":
-        commands = [["iverilog", "-o", "tb.vvp", *sources], ["vvp", "-n", "tb.vvp"]]
+        build, run = ["iverilog", "-o", "tb.vvp", *sources], ["vvp", "-n", "tb.vvp"]
     else:
         options = ["--binary", "-Wno-fatal", "-Wno-lint", "-Wno-style", "-MAKEFLAGS", "OPT_FAST=-O0", "-o", "tb"]
-        commands = [["verilator", *options, "--top-module", f"{design.top}_tb", *sources], ["obj_dir/tb"]]
-    for command in commands:
-        done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
-        if done.returncode:
-            break
+        build, run = ["verilator", *options, "--top-module", f"{design.top}_tb", *sources], ["obj_dir/tb"]
+    try:
+        run_tool(build, folder)
+    except ToolError as error:
+        return str(error)
+    done = subprocess.run(run, cwd=folder, capture_output=True, text=True, check=False)
     return "" if "PASS" in done.stdout and not done.returncode else done.stdout + done.stderr

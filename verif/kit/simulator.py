@@ -12,8 +12,8 @@ import cocotb
 import pytest
 from cocotb_tools.check_results import get_results
 from cocotb_tools.runner import Runner, get_runner
-from filelock import FileLock
 
+from bitflume.cache import cached
 from bitflume.export import Design, Port, write_design
 from bitflume.files import cache_folder
 from bitflume.programs import find_program
@@ -101,30 +101,27 @@ def run_job(design: Design, job: Job, simulator: str, folder: Path) -> str:
 
 
 def _build(runner: Runner, simulator: str, program: str, design: Design, waves: bool, options: tuple[str, ...]) -> Path:
+    def make(folder: Path) -> None:
+        sources = [path for path in write_design(design, folder) if path.suffix == ".v"]
+        with pytest.MonkeyPatch.context() as environment:
+            arguments = _prepare_verilator(design, folder, environment) if simulator == "verilator" else []
+            try:
+                runner.build(
+                    sources=sources,
+                    hdl_toplevel=design.top,
+                    build_args=[*arguments, *options],
+                    build_dir=folder,
+                    always=True,
+                    waves=waves,
+                    log_file=folder / "build.log",
+                )
+            except RuntimeError:
+                raise ToolError((folder / "build.log").read_text()) from None
+
     # The program's path stands for its version, and for cocotb's libraries, which a build links by path.
-    identity = repr(
-        (program, Path(program).stat().st_size, cocotb.__version__, waves, options or False, design.sources)
-    )
-    folder = cache_folder("cocotb", f"{design.top}-{simulator}-{hashlib.sha256(identity.encode()).hexdigest()[:16]}")
-    with FileLock(folder / "lock"):
-        if not (folder / "built").exists():
-            sources = [path for path in write_design(design, folder) if path.suffix == ".v"]
-            with pytest.MonkeyPatch.context() as environment:
-                arguments = _prepare_verilator(design, folder, environment) if simulator == "verilator" else []
-                try:
-                    runner.build(
-                        sources=sources,
-                        hdl_toplevel=design.top,
-                        build_args=[*arguments, *options],
-                        build_dir=folder,
-                        always=True,
-                        waves=waves,
-                        log_file=folder / "build.log",
-                    )
-                except RuntimeError:
-                    raise ToolError((folder / "build.log").read_text()) from None
-            (folder / "built").touch()
-    return folder
+    inputs = [program, Path(program).stat().st_size, cocotb.__version__, waves, options, dict(design.sources)]
+    product = "sim.vvp" if simulator == "icarus" else design.top
+    return cached(f"{design.top}-{simulator}", inputs, product, make).parent
 
 
 def _prepare_verilator(design: Design, folder: Path, environment: pytest.MonkeyPatch) -> list[str]:
