@@ -3,8 +3,8 @@
 import hashlib
 import importlib
 import json
-import random
-from dataclasses import replace
+import signal
+import time
 
 import numpy as np
 import pytest
@@ -17,7 +17,7 @@ from bitflume.catalogue import BLOCKS
 from bitflume.cli import main
 from bitflume.compiler.fabric import Bitstream, attach
 from bitflume.verif.fuzz import blocks, campaign, readers
-from bitflume.verif.fuzz.trial import search
+from bitflume.verif.fuzz.search import search
 
 
 @pytest.mark.parametrize("reader", readers.READERS)
@@ -25,10 +25,10 @@ def test_a_spoilt_file_is_read_or_refused(reader):
     search(given(st.just(reader), st.data())(readers.check), 100, seed=0)
 
 
+@pytest.mark.parametrize("claim", [0, pytest.param(1, marks=pytest.mark.long)], ids=["model", "rtl"])
 @pytest.mark.parametrize("target", ["packer", "fortran", "opencl"])
-def test_whole_jobs_equal_their_oracles(target):
-    claim = importlib.import_module(f"bitflume.verif.fuzz.{target}").claim
-    search(claim, 3, seed=0)
+def test_whole_jobs_equal_their_oracles(target, claim):
+    search(importlib.import_module(f"bitflume.verif.fuzz.{target}").CLAIMS[claim][0], 2 - claim, seed=0)
 
 
 def test_the_caps_stop_a_reader(monkeypatch):
@@ -73,38 +73,49 @@ def test_a_bitstream_with_a_right_checksum_and_wrong_contents_is_refused(configu
 
 def test_every_block_gets_parameters_beside_its_defaults():
     for block in BLOCKS.values():
-        assert len({blocks.draw_params(block, random.Random(seed)) for seed in range(8)}) > 1, block.name
+        drawn = set()
+        search(given(blocks.parameters(block))(lambda params: drawn.add(params)), 5, seed=0)  # noqa: B023
+        assert len(drawn) > 1, block.name
 
 
-def test_a_broken_block_fails_its_trial(monkeypatch, capsys):
-    def export(block, params):
-        design = right(block, params)
-        return replace(
-            design, sources={k: text.replace("<= tail +", "<= tail ^ 1 ^") for k, text in design.sources.items()}
-        )
+@pytest.mark.filterwarnings("ignore:.*use of fork")
+def test_a_failure_is_shrunk_kept_and_tried_first_until_it_passes(tmp_path, monkeypatch, capsys):
+    def fails_when_deep(block, params, **_):
+        yield "a test", "too deep" * (params.depth >= 8)
 
-    right = type(BLOCKS["fifo"]).export
-    monkeypatch.setattr(type(BLOCKS["fifo"]), "export", export)
-    assert blocks.trial(BLOCKS["fifo"], 1) == 1
-    assert "bitflume verify fifo --set" in capsys.readouterr().out
-
-
-def test_a_failure_is_kept_and_tried_first_until_it_passes(tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("BITFLUME_CACHE", str(tmp_path))
     with monkeypatch.context() as broken:
-        broken.setattr(campaign.sys, "executable", "false")
-        assert main(["fuzz", "fork", "--replay", "5", "--json"]) == 1
-    assert json.loads(capsys.readouterr().out)["failures"][0]["replay"] == "bitflume fuzz fork --replay 5"
-    first = next(campaign.run(["fork"], 600))
-    assert (first.number, first.outcome) == (5, "passed")
+        broken.setattr(blocks, "verify_block", fails_when_deep)
+        broken.setattr(type(BLOCKS["fifo"]), "export", lambda *_: None)
+        failure = next(each for each in campaign.run(campaign.plan(["fifo"], 0), 600) if each.outcome == "failed")
+        smallest = "bitflume verify fifo --set width=8 --set depth=8 --examples 6 --seed 1"
+        assert f"{smallest} --waves" in failure.report
+        assert main(["fuzz", "fifo", "--replay", str(failure.number), "--json"]) == 1
+    [replayed] = json.loads(capsys.readouterr().out)["failures"]
+    assert replayed["report"].startswith(smallest) and replayed["replay"] == failure.replay
+    [first] = campaign.run([next(campaign.plan(["fifo"]))])
+    assert (first.number, first.outcome) == (failure.number, "passed")
     assert not list(tmp_path.glob("fuzz/*/*"))
 
 
-def test_a_trial_that_time_cuts_short_is_not_a_pass(capsys):
-    assert main(["fuzz", "fork", "--minutes", "0.0005"]) == 0
-    assert capsys.readouterr().out == "0 passed, 0 failed, 1 unfinished\n"
+@pytest.mark.filterwarnings("ignore:.*use of fork")
+@pytest.mark.parametrize(
+    ("mishap", "status", "counts"),
+    [
+        (lambda: time.sleep(600), 0, "0 passed, 0 failed, 1 unfinished"),
+        (lambda: signal.raise_signal(signal.SIGKILL), 1, "0 unfinished"),
+    ],
+    ids=["slow", "killed"],
+)
+def test_a_trial_that_is_cut_short_is_not_a_pass(tmp_path, monkeypatch, capsys, mishap, status, counts):
+    monkeypatch.setenv("BITFLUME_CACHE", str(tmp_path))
+    monkeypatch.setattr(blocks, "claims", lambda block: mishap())
+    assert main(["fuzz", "fork", "--minutes", "0.005", "--jobs", "1"]) == status
+    assert counts in capsys.readouterr().out
 
 
-@pytest.mark.parametrize("words", ["fifoo", "--minutes 0", "--minutes nan", "--replay 1", "fifo --replay -1"])
+@pytest.mark.parametrize(
+    "words", ["fifoo", "--minutes 0", "--minutes nan", "--jobs 0", "--replay 1", "fifo --replay -1"]
+)
 def test_bad_options_are_refused(words):
     assert main(["fuzz", *words.split()]) == 2

@@ -25,6 +25,7 @@ _MOST_STENCIL_OPERATORS = 60
 def claims(block: Block) -> list[tuple[Callable[..., None], int]]:
     profile = profile_of(block)
     examples = _EXAMPLES if profile and profile.properties else _SAMPLES
+    tries = itertools.count()
 
     @given(SEEDS, parameters(block))
     def verified(seed: int, params: Params) -> None:
@@ -36,7 +37,8 @@ def claims(block: Block) -> list[tuple[Callable[..., None], int]]:
             reject()
         settings = "".join(f" --set {key}={value}" for key, value in params.settings().items())
         command = f"bitflume verify {block.name}{settings} --examples {examples} --seed {seed}"
-        print(command)
+        if not next(tries):  # the rest are made while it shrinks
+            print(command)
         for name, failure in verify_block(block, params, examples=examples, seed=seed):
             assert not failure, f"{name}:\n{failure}\nFor a waveform:\n  {command} --waves"
 

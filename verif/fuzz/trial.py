@@ -56,7 +56,7 @@ def run(target: str, number: int, scratch: Path) -> None:
     sys.stdout = sys.stderr = (scratch / LOG).open("a", buffering=1, encoding="utf-8")
     for stream in (1, 2):
         os.dup2(sys.stdout.fileno(), stream)
-    engine.MAX_SHRINKING_SECONDS = 120
+    engine.MAX_SHRINKING_SECONDS = 60
     claims = blocks.claims(BLOCKS[target]) if target in BLOCKS else sys.modules[f"{__package__}.{target}"].CLAIMS
     try:
         for claim, examples in claims:

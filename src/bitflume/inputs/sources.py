@@ -62,7 +62,9 @@ def save_vector(path: str | os.PathLike[str], values: ArrayLike) -> None:
     vector = as_vector(values, np.float32 if np.asarray(values).dtype == np.float32 else np.float64, "the vector")
     with replacing(path) as draft, gzip.GzipFile(draft, "wb", mtime=0) if is_gzip(path) else draft.open("wb") as out:
         if path.suffix.lower() == ".npy":
-            np.save(out, vector)
+            # Not `np.save`, which reports no error if a full disk cuts its last block short.
+            np.lib.format.write_array_header_1_0(out, np.lib.format.header_data_from_array_1_0(vector))
+            out.write(vector.data)
             return
         if path.name.lower().endswith((".mtx", ".mtx.gz")):
             out.write(f"%%MatrixMarket matrix array real general\n{len(vector)} 1\n".encode())
