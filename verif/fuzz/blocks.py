@@ -55,7 +55,8 @@ def _values(field: dataclasses.Field[Any]) -> st.SearchStrategy[Any]:
     default: Any = field.default
     allowed = field.metadata["allowed"]
     if allowed is None:
-        return st.booleans() if isinstance(default, bool) else st.just(default)
+        addresses = st.just(default) | st.integers(20, 40).map(lambda power: 1 << power)
+        return st.booleans() if isinstance(default, bool) else addresses
     if isinstance(default, str):
         return st.sampled_from(list(allowed))
     most = _MOST.get(field.name, 2 * max(4, *default, 0) if isinstance(default, tuple) else max(8, 2 * default))

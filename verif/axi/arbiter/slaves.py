@@ -4,6 +4,8 @@ import itertools
 import random
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
+from types import SimpleNamespace
+from typing import Any
 
 from cocotbext.axi import AxiBus, AxiRam
 
@@ -48,8 +50,9 @@ class Slave:
     def __init__(self, bench: Bench, port: int, memory: Memory, seed: int = 0, latency: int = 0) -> None:
         self.bench, self.memory, self.latency = bench, memory, latency
         self.name, self.random = f"m_axi_{port}_", random.Random(seed)
+        absent: Any = SimpleNamespace(beats=(), waiting=())  # where no master reads, or none writes
         self.ar, self.r, self.aw, self.w, self.b = (
-            bench.channels[self.name + name] for name in ("ar", "r", "aw", "w", "b")
+            bench.channels.get(self.name + name, absent) for name in ("ar", "r", "aw", "w", "b")
         )
         for channel in (self.ar, self.aw, self.w):
             channel.driven = True
@@ -64,7 +67,8 @@ class Slave:
         def has_no_data() -> bool:
             return not self.w.stalled and len(self.w.beats) <= _beats(self.aw.beats)
 
-        hold_back(self.bench, self.aw.label, has_no_data)
+        if f"{self.name}aw" in self.bench.channels:
+            hold_back(self.bench, self.aw.label, has_no_data)
 
     def one_at_a_time(self) -> None:
         """Takes nothing else until the read or write that it has taken is over."""
@@ -96,7 +100,7 @@ class Slave:
         return [each for each, queue in queues.items() if queue[0][0] <= now]
 
     def addresses(self, burst: Burst) -> Iterator[int]:
-        beat_bytes = len(getattr(self.bench.dut, f"{self.name}rdata")) // 8
+        beat_bytes = len(self.bench.dut[self.name + ("rdata" if self.ar.beats else "wdata")]) // 8
         return (address - address % beat_bytes for address in burst.addresses())
 
     def take_reads(self, due: int) -> None:

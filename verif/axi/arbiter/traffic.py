@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from bitflume.models.axi import hbm_arbiter as model
 from bitflume.models.axi.hbm_arbiter import Burst, Memory
 from bitflume.models.stream.transport import Beat
-from bitflume.spec.arbiter import PAGE_BYTES, ArbiterParams, BurstType
+from bitflume.spec.arbiter import PAGE_BYTES, ArbiterParams, BurstType, Response
 from bitflume.verif.kit.bench import Bench
 
 type Bursts = list[list[Burst]]
@@ -18,13 +18,21 @@ type Bursts = list[list[Burst]]
 _LONGEST = 40
 
 
+class _FailingMemory(Memory):
+    """One beat in eight answers with an error, of either kind."""
+
+    def read(self, address: int) -> tuple[int, Response]:
+        errors = {0: Response.SLVERR, 1: Response.DECERR}
+        return super().read(address)[0], errors.get(zlib.crc32(b"%d" % address) % 16, Response.OKAY)
+
+
 def fresh_memory(params: ArbiterParams, faults: bool = False) -> Memory:
-    """Every beat holds a hash of its address. With `faults`, one in eight answers with an error."""
+    """Every beat holds a hash of its address."""
 
     def contents(address: int) -> int:
         return random.Random(address).getrandbits(params.width)
 
-    return Memory(contents, lambda address: faults and zlib.crc32(b"%d" % address) % 8 == 0)
+    return (_FailingMemory if faults else Memory)(contents)
 
 
 def full_width(params: ArbiterParams, address: int, beats: int) -> Burst:
@@ -44,15 +52,18 @@ def bursts(draw: st.DrawFn, params: ArbiterParams, lane: int) -> Burst:
     room = PAGE_BYTES - (length << size if kind == BurstType.INCR else 0)
     offset = draw(st.integers(0, 40) | st.integers(0, room - 1) | st.integers(room - 9, room - 1)) % room
     offset -= offset % (1 << size) * (kind == BurstType.WRAP)
-    channel, ids = draw(st.integers(0, params.channels - 1)), 1 << params.id_bits
-    page = params.base + channel * params.channel_bytes + lane * PAGE_BYTES
+    reach = min(params.channels * params.channel_bytes, 1 << params.address_bits)  # `direct` has no map to fit
+    channel, ids = draw(st.integers(0, (reach - 1) // params.channel_bytes)), 1 << params.id_bits
+    pages = range(lane * PAGE_BYTES, min(params.channel_bytes, reach), (params.masters + 1) * PAGE_BYTES)
+    page = params.base + channel * params.channel_bytes + pages[draw(st.just(0) | st.integers(0, len(pages) - 1))]
     # Without buffers only a common ID keeps two writes to one place in order.
     burst = Burst(channel % ids if params.direct else draw(st.integers(0, ids - 1)), page + offset, length, size, kind)
     if params.direct or draw(st.integers(0, 5)) < 5:
         return burst
+    top = params.address_bits - 1
     oddities = [
         {"addr": burst.addr + params.channels * params.channel_bytes},
-        {"addr": burst.addr ^ 1 << params.address_bits - 1},
+        {"addr": burst.addr ^ 1 << draw(st.integers(min(params.span_bits, top), top))},
         {"addr": page + PAGE_BYTES - 1},
         {"size": draw(st.integers(widest, 7))},
         {"burst": 3},
@@ -128,6 +139,7 @@ class Masters:
             seen = Counter(
                 (port, Burst(**request | {"id": 0}))
                 for port in range(self.params.ports)
+                if f"m_axi_{port}_{channel}" in self.bench.channels
                 for request in self.bench.channels[f"m_axi_{port}_{channel}"].beats
             )
             assert seen == Counter(each for burst in sent for each in self.issued(burst))
