@@ -1,10 +1,11 @@
 """Keeps the engine's reads and writes inside their buffers, wherever its rows reach."""
 
-from myhdl import always, always_comb, modbv
+from myhdl import always, always_comb, concat, modbv
 
 from bitflume.ip.axi.dma_plan import command_channel, log2
 from bitflume.ip.hdl import Channel, Parts, Wire, bits, clone, fixed, flag, like, module
 from bitflume.ip.stencil.walk import Level, Place, locate, row_channel, walk
+from bitflume.ip.stream.landing import landing, landing_depth
 from bitflume.ip.wiring import view
 from bitflume.spec.dma import DmaParams, Fault
 
@@ -57,7 +58,10 @@ def read_fence(
     incoming, holding = wanted.payload, held.payload
     passed = [name for name in spans.fields if name not in ("beat", "len", "high", "last")]
     given, passed_on = [held.fields[name] for name in passed], [spans.fields[name] for name in passed]
-    begins_inside, whole, ends = flag(), flag(), flag()
+    begins_inside, whole, ends, by_first, by_last = (flag() for _ in range(5))
+    # No span crosses a multiple of the longest burst, so only the low bits of its beats differ.
+    low_bits = log2(params.burst_beats)
+    burst_scale = scale + low_bits
 
     @always_comb
     def offer() -> None:
@@ -78,17 +82,23 @@ def read_fence(
             if wanted.valid:
                 for field in range(len(incoming)):
                     holding[field].next = incoming[field]
-                # No span crosses a multiple of the longest burst, so only the low bits differ.
-                end = modbv(wanted.beat ^ (wanted.beat ^ wanted.beat + wanted.len) & params.burst_beats - 1)[
-                    len(held.beat) :
-                ]
-                begins_inside.next = wanted.beat >= first >> scale and wanted.beat <= last >> scale
-                whole.next = wanted.beat >= first >> scale and end <= last >> scale
+                inside = bool(wanted.beat >= first >> scale and wanted.beat <= last >> scale)
+                meets_last = bool(wanted.beat >> low_bits == last >> burst_scale)
+                begins_inside.next = inside
+                whole.next = inside and not (
+                    meets_last and wanted.beat[low_bits:] + wanted.len > last[burst_scale:scale]
+                )
+                by_first.next = wanted.beat >> low_bits == first >> burst_scale
+                by_last.next = meets_last
         elif spans.ready:
-            held.beat.next = held.beat + 1
+            following = modbv(held.beat + 1)[low_bits:]
+            held.beat.next = concat(held.beat[:low_bits], following)
             held.len.next = held.len - 1
             held.low.next = 0
-            begins_inside.next = held.beat != last >> scale if begins_inside else held.beat + 1 == first >> scale
+            if begins_inside:
+                begins_inside.next = not (by_last and held.beat[low_bits:] == last[burst_scale:scale])
+            else:
+                begins_inside.next = by_first and following == first[burst_scale:scale]
         if rst:
             held.valid.next = False
 
@@ -100,58 +110,49 @@ def write_fence(
     clk: Wire, rst: Wire, first: Wire, last: Wire, marked: Channel, shares: Channel, params: DmaParams
 ) -> Parts:
     """Each element of a `marked` share has a flag above it, and is written only if that is set. One that is set, but
-    not between the bytes `first` and `last`, is dropped with the fault `ADDRESS`. Latency 1, a share a cycle."""
+    not between the bytes `first` and `last`, is dropped with the fault `ADDRESS`. Latency 3, a share a cycle."""
     lanes, size = params.lanes, params.element_bytes
     scale, element_scale, width = log2(params.beat_bytes), log2(size), 8 * size
     every_lane, top = (1 << lanes) - 1, lanes - 1
-    chosen, allowed = bits(lanes), bits(lanes)
-    offering, stores = flag(), flag()
-
-    @always_comb
-    def offer() -> None:
-        shares.valid.next = offering and not rst
-        marked.ready.next = shares.ready or not offering
-        shares.fault.next = Fault.ADDRESS if stores and chosen & ~allowed != 0 else 0
+    fenced, chosen, allowed, takes, stores = clone(shares), bits(lanes), bits(lanes), flag(), flag()
+    queue = landing(clk, rst, marked.ready, takes, fenced.valid, fenced.payload, shares, landing_depth(1))
 
     @always_comb
     def strobe() -> None:
+        takes.next = marked.valid and marked.ready
         kept = modbv(0)[params.beat_bytes :]
         for lane in range(lanes):
             kept[size * (lane + 1) : size * lane] = (1 << size) - 1 if chosen[lane] and allowed[lane] else 0
-        shares.keep.next = kept
+        fenced.keep.next = kept
+        fenced.fault.next = Fault.ADDRESS if stores and chosen & ~allowed != 0 else 0
 
     @always(clk.posedge)
     def take() -> None:
-        if marked.ready:
-            offering.next = marked.valid
-            if marked.valid:
-                flags = modbv(0)[lanes:]
-                data = modbv(0)[params.width :]
-                for lane in range(lanes):
-                    flags[lane] = marked.data[(width + 1) * lane + width]
-                    data[width * (lane + 1) : width * lane] = marked.data[
-                        (width + 1) * lane + width : (width + 1) * lane
-                    ]
-                shares.data.next = data
-                chosen.next = flags & every_lane << marked.low & every_lane >> (marked.high ^ top)
-                inside = bool(marked.beat >= first >> scale and marked.beat <= last >> scale)
-                at_end = bool(marked.beat == last >> scale)
-                from_first = modbv(every_lane << first[scale:element_scale])[lanes:]
-                to_last = modbv(every_lane >> (last[scale:element_scale] ^ top))[lanes:]
-                allowed.next = (
-                    (every_lane if inside else 0)
-                    & (from_first if marked.beat == first >> scale else every_lane)
-                    & (to_last if at_end else every_lane)
-                )
-                stores.next = marked.stores
-                shares.stores.next = marked.stores and inside
-                shares.closes.next = marked.closes or (at_end and not marked.joins)
-                shares.beat.next = marked.beat
-                shares.low.next = marked.low
-                shares.high.next = marked.high
-                shares.joins.next = marked.joins
-                shares.finishes.next = marked.finishes
-        if rst:
-            offering.next = False
+        fenced.valid.next = takes
+        if marked.valid:
+            flags = modbv(0)[lanes:]
+            data = modbv(0)[params.width :]
+            for lane in range(lanes):
+                flags[lane] = marked.data[(width + 1) * lane + width]
+                data[width * (lane + 1) : width * lane] = marked.data[(width + 1) * lane + width : (width + 1) * lane]
+            fenced.data.next = data
+            chosen.next = flags & every_lane << marked.low & every_lane >> (marked.high ^ top)
+            inside = bool(marked.beat >= first >> scale and marked.beat <= last >> scale)
+            at_end = bool(marked.beat == last >> scale)
+            from_first = modbv(every_lane << first[scale:element_scale])[lanes:]
+            to_last = modbv(every_lane >> (last[scale:element_scale] ^ top))[lanes:]
+            allowed.next = (
+                (every_lane if inside else 0)
+                & (from_first if marked.beat == first >> scale else every_lane)
+                & (to_last if at_end else every_lane)
+            )
+            stores.next = marked.stores
+            fenced.stores.next = marked.stores and inside
+            fenced.closes.next = marked.closes or (at_end and not marked.joins)
+            fenced.beat.next = marked.beat
+            fenced.low.next = marked.low
+            fenced.high.next = marked.high
+            fenced.joins.next = marked.joins
+            fenced.finishes.next = marked.finishes
 
-    return offer, strobe, take
+    return queue, strobe, take
