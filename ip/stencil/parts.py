@@ -1,4 +1,4 @@
-"""Small parts that the general engine and the line engine both use."""
+"""Small parts that several engines use."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -17,6 +17,13 @@ class Exchange(Record):
     def members(self) -> Iterator[Member]:
         *question, answer = super().members()
         yield from (*question, answer._replace(backward=True))
+
+
+def record(**wires: Wire) -> Record:
+    """Of signals that exist already."""
+    made = Record()
+    vars(made).update(wires)
+    return made
 
 
 class Write(NamedTuple):

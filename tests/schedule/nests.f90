@@ -320,3 +320,14 @@ subroutine wide(n, m, x, y, s)
     end do
   end do
 end
+
+! lines: two loops that cannot be fused, since the second overwrites what the first reads
+subroutine overwritten(n, m, x, y, s)
+  real x(0:n+1, 0:m+1, 0:n+1, 2), y(0:n+1, 0:m+1, 0:n+1, 2)
+  do i = 1, n
+    x(i, 0, 0, 1) = x(i+1, 0, 0, 1) + y(i-1, 0, 0, 1)
+  end do
+  do i = 1, n
+    y(i, 0, 0, 1) = s
+  end do
+end

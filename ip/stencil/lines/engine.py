@@ -14,20 +14,14 @@ from bitflume.ip.hdl import Parts, Record, Wire, bits, fixed, flag, index_width,
 from bitflume.ip.stencil.lines.movers import Worker, loader, storer
 from bitflume.ip.stencil.lines.planes import Read, Write, buffers
 from bitflume.ip.stencil.lines.stage import Beat, datapaths, placed, sequencer
-from bitflume.ip.stencil.parts import bus_faults
+from bitflume.ip.stencil.parts import bus_faults, record
 from bitflume.ip.wiring import any_of
 from bitflume.spec.dma import Fault
 from bitflume.spec.host import FAULT_SHIFT
 from bitflume.spec.lines import LineProgram, planes_read, planes_written
 from bitflume.spec.stream import BEAT_BITS
 
-_SHAPE = ("positions", "along", "across", "wrap", "sideways", "short", "idle")
-
-
-def _record(**wires: Wire) -> Record:
-    record = Record()
-    vars(record).update(wires)
-    return record
+_SHAPE = ("positions", "along", "across", "wrap", "group", "short", "idle")
 
 
 class _Ports:
@@ -73,9 +67,9 @@ def line_engine(
     parts, pending, sizes = [], [], []
     for k, plane in enumerate(params.planes):
         for reads in [True] * (plane.first == 0) + [False] * (plane.last == params.storer):
-            shape = _record(**{name: named[f"plane_{k}_{name}"] for name in _SHAPE})
+            shape = record(**{name: named[f"plane_{k}_{name}"] for name in _SHAPE})
             lanes = [
-                _record(**{x: named[f"plane_{k}_{x}_{lane}"] for x in ("address", "row")})
+                record(**{x: named[f"plane_{k}_{x}_{lane}"] for x in ("address", "row")})
                 for lane in range(params.lanes)
             ]
             workers.append((0 if reads else params.storer, Worker()))
@@ -138,7 +132,7 @@ def _stage(clk: Wire, rst: Wire, named: dict[str, Wire], worker: Worker, ports: 
         for lane, write in enumerate(ports.open(Write, k, index + 1, row=row)):
             results[lane] |= {f"plane_{k}": write.data, f"plane_{k}_wanted": write.valid}
     lanes = zip(given, results, landed, strict=True)
-    return parts + [datapaths(clk, rst, beat, _record(**x), _record(**y), done, passes) for x, y, done in lanes]
+    return parts + [datapaths(clk, rst, beat, record(**x), record(**y), done, passes) for x, y, done in lanes]
 
 
 @block

@@ -15,13 +15,14 @@ A pass's graph names what it reads and writes: `plane_k`, `own_*` (a register th
 | `pass_p_reads_k`, `pass_p_writes_k` | The row of plane k for thread 0 in the first step |
 | `plane_k_positions` | In each line, in one lane's memory |
 | `plane_k_along`, `plane_k_across`, `plane_k_wrap` | Elements to the next position, line and row of lines |
-| `plane_k_sideways` | Whether to move a position of all lines at a time, not a line at a time. Needed if it `rotates` |
+| `plane_k_group` | The `Group` of lines that move together, a position at a time. If it `rotates`, the batch |
 | `plane_k_address_l`, `plane_k_row_l` | Where lane l's first element is, and its row |
 | `plane_k_short` | Bit l: lane l lacks the last position if it `rotates`, and otherwise the last `extent` lines |
 | `plane_k_idle` | Bit l: lane l moves none of the plane |
 """
 
 from dataclasses import dataclass
+from enum import IntEnum
 
 from bitflume.spec.graph import Graph, element_bytes
 from bitflume.spec.host import EngineSpec
@@ -29,6 +30,12 @@ from bitflume.spec.registers import Register
 
 ROUND_TRIP = 3
 """The cycles that a value spends between a pass's output and its input."""
+
+
+class Group(IntEnum):
+    """One line, a whole batch, or the lines of a batch that have the same second coordinate."""
+
+    LINE, BATCH, ROW = range(3)
 
 
 @dataclass(frozen=True)
@@ -82,7 +89,7 @@ class LineProgram:
         for k, plane in enumerate(self.planes):
             if plane.first == 0:
                 own = {"positions": self.row_bits + 1, "along": 32, "across": 32, "wrap": 32}
-                own |= {"sideways": 1, "short": self.lanes, "idle": self.lanes}
+                own |= {"group": 2, "short": self.lanes, "idle": self.lanes}
                 own |= {
                     f"{x}_{lane}": bits
                     for lane in range(self.lanes)

@@ -12,6 +12,7 @@ from bitflume.compiler.schedule.statements import SHORT_LOOP, accesses
 from bitflume.platforms import Card
 from bitflume.spec.host import Address, Argument, Spread
 from bitflume.spec.index import ZERO, Index, equal, less
+from bitflume.spec.lines import Group
 from bitflume.spec.nest import Loop, Routine, Variable, blocks
 
 NO_AXIS = Loop("no__axis", ZERO, ZERO, 1, ())
@@ -109,7 +110,10 @@ class Lanes:
         between_lanes, skip = along if self.rotates else down, count if axis is None else 1
         along, down = (along * skip, down) if self.rotates else (along, down * skip)
         yield from {"along": along, "across": across, "wrap": down - across * (self.fast.trips - 1)}.items()
-        yield "sideways", Index.of(int(self.is_sideways(row)))
+        yield (
+            "group",
+            Index.of((Group.ROW if self.is_seamless else Group.BATCH) if self.is_sideways(row) else Group.LINE),
+        )
         yield "positions", rounded_up(positions, count) if self.rotates else positions
 
         first = low if self.rotates else self.first_plane

@@ -67,6 +67,8 @@ class Pass:
 
 @dataclass(eq=False)
 class _Draft:
+    trips: Index = ONE
+    step: int = 0
     inputs: dict[str, Value] = field(default_factory=lambda: {"trip": vector("trip", I32)})
     outputs: dict[str, Value] = field(default_factory=dict)
     reads: dict[int, Index] = field(default_factory=dict)
@@ -79,8 +81,10 @@ class _Draft:
         self.writes[plane] = position
         self.outputs |= {f"plane_{plane}": value, f"plane_{plane}_wanted": wrapped(1, FLAG) if guard is None else guard}
 
-    def finish(self, trips: Index, step: int = 0) -> Pass:
-        return Pass(Graph.of(list(self.inputs.values()), **self.outputs), trips, step, self.reads, self.writes)
+    def finish(self) -> Pass:
+        return Pass(
+            Graph.of(list(self.inputs.values()), **self.outputs), self.trips, self.step, self.reads, self.writes
+        )
 
 
 def require(condition: object) -> None:
@@ -105,7 +109,7 @@ class LineForm:
         planes = (Variable(str(number), kind, (Dimension(),)) for number, kind in enumerate(types))
         self._planar = replace(routine, locals=(*routine.locals, *planes))
         self.items = self._fused(items)
-        self.stages = [[each for item in stage for each in self._passes(item)] for stage in self._staged()]
+        self.stages = [self._stage(items) for items in self._staged()]
 
     def _items(self, body: Body, runs: Index) -> Iterator[Item]:
         for each in body:
@@ -175,9 +179,22 @@ class LineForm:
                 stages.append([])
         return stages
 
-    def _passes(self, item: Item) -> list[Pass]:
-        """The item's own pass; before it those that fill its registers, and after it those for its surplus stores."""
-        block, draft, start = item.block, _Draft(), {LINE: item.first}
+    def _stage(self, items: list[Item]) -> list[Pass]:
+        """A step that only fills registers joins a single step before it, if the two use different planes."""
+        passes: list[_Draft] = []
+        for item in items:
+            fillers, rest = self._passes(item)
+            last = passes[-1] if passes else None
+            if fillers and last and last.trips == ONE and fillers[0].reads.keys().isdisjoint(last.reads | last.writes):
+                filler = fillers.pop(0)
+                last.inputs, last.reads = filler.inputs | last.inputs, last.reads | filler.reads
+                last.outputs |= filler.outputs
+            passes += fillers + rest
+        return [each.finish() for each in passes]
+
+    def _passes(self, item: Item) -> tuple[list[_Draft], list[_Draft]]:
+        """Those that fill the item's registers; and its own, with those for its surplus stores."""
+        block, draft, start = item.block, _Draft(item.trips, item.step), {LINE: item.first}
         before: list[_Draft] = []
         after: list[_Draft] = []
 
@@ -247,12 +264,9 @@ class LineForm:
         draft.outputs |= {
             register: values[name, place] for name, window in windows.items() for place, register in window
         }
-        once = 1 - equal(item.trips, 0)
-        return [
-            *(x.finish(once) for x in before),
-            draft.finish(item.trips, item.step),
-            *(x.finish(once) for x in after),
-        ]
+        for each in before + after:
+            each.trips = 1 - equal(item.trips, 0)
+        return before, [draft, *after]
 
     def _register(self, scalar: str) -> str:
         """Numbered, so that sweeps that differ only in their names share a datapath."""

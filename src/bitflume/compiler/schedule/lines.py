@@ -79,13 +79,24 @@ def _use(item: Item, access: Load | Store) -> _Use:
     return _Use(low, high, less(0, item.trips), isinstance(access, Load) and access.guarded)
 
 
+def _lines_of(region: Region) -> Task:
+    """The most threads that leave each a loop to run along its line."""
+
+    def is_free(task: Task) -> bool:
+        return not task.carried and task.apart == ONE
+
+    widest = find_threads(region, is_free)
+    if not widest.axes or any(isinstance(each, Loop) for each in nested(widest.body)):
+        return widest
+    if any(map(region.is_array, widest.private)):  # in one loop, a trip would overwrite what the next has yet to read
+        return find_threads(region, lambda task: is_free(task) and len(task.axes) < len(widest.axes))
+    return replace(widest, axes=widest.axes[:-1], body=(replace(widest.axes[-1], body=widest.body),))
+
+
 class _Sweep:
     def __init__(self, offers: LineOffers, region: Region) -> None:
         self.offers, self.region, self.variables = offers, region, region.routine.variables
-        task = find_threads(region, lambda task: not task.carried and task.apart == ONE)
-        if task.axes and not any(isinstance(each, Loop) for each in nested(task.body)):
-            task = replace(task, axes=task.axes[:-1], body=(replace(task.axes[-1], body=task.body),))
-        self.task: Task = task
+        self.task = task = _lines_of(region)
         self.form = form = LineForm(region.routine, task)
         self.stored = {int(x.variable) for item in form.items for x in item.block.stores if x.subscripts}
         self.is_recurrent = any(item.step and _has_recurrence((item.block,)) for item in form.items)
