@@ -67,7 +67,7 @@ class ThreadProgram:
 
     @property
     def kernel(self) -> EngineSpec:
-        core, arguments = "bitflume.ip.stencil.threads:thread_engine", self.arguments
+        core, arguments = "bitflume.ip.stencil.threads.engine:thread_engine", self.arguments
         bases = (each.name for each in arguments if each.name.startswith("base_"))
         pointers = tuple((name, number % self.ports) for number, name in enumerate(bases))  # every port uses every one
         return EngineSpec("threads", core, self, arguments, self.ports, pointers=pointers)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 from bitflume.compiler.folding import wrapped
+from bitflume.compiler.schedule.drafts import FALSE, TRUE, Draft
 from bitflume.compiler.schedule.indices import Indices
 from bitflume.compiler.schedule.regions import Region
 from bitflume.compiler.schedule.statements import (
@@ -21,15 +22,14 @@ from bitflume.compiler.schedule.statements import (
     written,
 )
 from bitflume.compiler.schedule.tasks import Task
-from bitflume.spec.graph import Constant, Graph, Input, Value, convert, select, type_name, vector
-from bitflume.spec.host import Address, Argument, Bits, Storage, length
+from bitflume.spec.graph import Input, Value, convert, select, type_name
+from bitflume.spec.host import Argument, Bits, Storage, length
 from bitflume.spec.index import ONE, Index, maximum, minimum
 from bitflume.spec.nest import I32, Block, If, Load, Loop, Place, Statement, Store, While
-from bitflume.spec.operators import ALL_INTEGERS, FLAG, Type
+from bitflume.spec.operators import ALL_INTEGERS, FLAG
 from bitflume.spec.threads import THREADS, Phase
 
 U16, U32 = ALL_INTEGERS["u16"], ALL_INTEGERS["u32"]
-_TRUE, _FALSE = wrapped(1, FLAG), wrapped(0, FLAG)
 _PRIVATE_ELEMENTS = 1 << 24  # of all the threads' copies of one array
 
 
@@ -43,24 +43,6 @@ class Job:
     temporaries: list[Storage] = field(default_factory=list)
 
 
-class _Draft:
-    """The phase that is being written."""
-
-    def __init__(self) -> None:
-        self.inputs = {"thread": vector("thread", I32)}
-        self.outputs: dict[str, Value] = {}
-        self.loads: list[tuple[str, str]] = []
-        self.stores: list[Store] = []
-        self.store_bases: list[str] = []
-
-    def read(self, name: str, kind: Type) -> Value:
-        return self.outputs[name] if name in self.outputs else self.inputs.setdefault(name, vector(name, kind))
-
-    def phase(self, following: int, taken: int | None = None) -> Phase:
-        graph = Graph.of(list(self.inputs.values()), **(self.outputs or {"branch": _FALSE}))
-        return Phase(graph, tuple(self.loads), tuple(self.store_bases), following, taken)
-
-
 def lower(region: Region, task: Task, phases: list[Phase], ports: int, checked: set[str]) -> Job:
     """Appends the task's phases. Each subscript of the arrays in `checked` is held to its own dimension."""
     return _Lowering(region, task, phases, ports, checked).job
@@ -70,14 +52,13 @@ class _Lowering:
     def __init__(self, region: Region, task: Task, phases: list[Phase], ports: int, checked: set[str]) -> None:
         self.variables, self.task, self.phases = region.routine.variables, task, phases
         self.ports, self.checked = ports, checked
-        self.draft, self.depth, self.arguments = _Draft(), 0, dict[tuple[Argument, Type], str]()
-        self.bases: dict[Address, str] = {}
+        self.draft, self.depth = Draft(phases), 0
         self.scalars = sorted(name for name in written(task.body) if not region.is_array(name))
         self.results = [name for name in self.scalars if region.is_live(name)]
         self.shared = {name: f"shared_{number}" for number, name in enumerate(sorted(task.carried))}
         changing = varying(task.body) | {axis.variable for axis in task.axes}
         readers = {name: functools.partial(self._scalar, name) for name in changing}
-        self.indices = Indices(region.routine, readers, self._argument)
+        self.indices = Indices(region.routine, readers, self.draft.argument)
         loops = [each for each in nested(task.axes + task.body) if isinstance(each, Loop)]
         for each in loops:  # loops may share a name, which then has the widest type of any
             self.indices.counter_type(each)
@@ -97,12 +78,11 @@ class _Lowering:
             is_set = None if name in self.shared else self.draft.read(f"own_set_{name}", FLAG)
             self._stores([(Store(name, (), ""), self._scalar(name), is_set)])
         if self.draft.outputs or len(phases) == entry:
-            self._cut()
+            self.draft.cut()
         for index in range(entry, len(phases)):
             if phases[index].following == len(phases):
                 phases[index] = replace(phases[index], following=None)
-        self.job.registers |= {name: argument for (argument, _), name in self.arguments.items()}
-        self.job.registers |= {name: address for address, name in self.bases.items()}
+        self.job.registers |= self.draft.registers
 
     def _begin(self, region: Region) -> None:
         axes = self.task.axes[::-1]
@@ -118,45 +98,27 @@ class _Lowering:
                 self.job.registers[self.shared[name].replace("shared", "initial")] = Bits(name)
                 continue
             if not axes and region.uses_old_value(name):
-                self.draft.outputs[f"own_v_{name}"] = self._argument(Bits(name), self.variables[name].type)
+                self.draft.outputs[f"own_v_{name}"] = self.draft.argument(Bits(name), self.variables[name].type)
             if name in self.results:
-                self.draft.outputs[f"own_set_{name}"] = _FALSE
+                self.draft.outputs[f"own_set_{name}"] = FALSE
 
     def _contiguity(self, axis: Loop) -> int:
         """How many accesses move by a small constant along the axis."""
         offsets = (self.variables[each.variable].offset(each.subscripts) for each in accesses(self.task.body))
         return sum((axis.variable,) in dict(offset.terms) for offset in offsets)
 
-    def _argument(self, argument: Argument, kind: Type) -> Value:
-        return self.draft.read(self.arguments.setdefault((argument, kind), f"argument_{len(self.arguments)}"), kind)
-
     def _base(self, name: str) -> str:
-        return self.bases.setdefault(
-            Address(f"{name}__copies" if name in self.copies else name), f"base_{len(self.bases)}"
-        )
+        return self.draft.base(f"{name}__copies" if name in self.copies else name)
 
     def _scalar(self, name: str) -> Value:
         """Of the routine, or a loop's variable."""
         kind = self.variables[name].type if name in self.variables else self.counters[name]
         if name in self.variables and name not in self.scalars:
-            return self._argument(Bits(name), kind)
+            return self.draft.argument(Bits(name), kind)
         return self.draft.read(self.shared.get(name, f"own_v_{name}"), kind)
 
     def _mask(self) -> Value | None:
         return self.draft.read(f"own_mask_{self.depth}", FLAG) if self.depth else None
-
-    def _cut(self) -> int:
-        self.phases.append(self.draft.phase(len(self.phases) + 1))
-        self.draft = _Draft()
-        return len(self.phases) - 1
-
-    def _across_cut(self, values: Sequence[Value]) -> list[Value]:
-        """Ends the phase, and gives the same values in the next."""
-        kept = {each: f"own_kept_{k}_{type_name(each.type)}" for k, each in enumerate(dict.fromkeys(values))}
-        kept = {each: name for each, name in kept.items() if not isinstance(each.node, Constant)}
-        self.draft.outputs |= {name: each for each, name in kept.items()}
-        self._cut()
-        return [self.draft.read(kept[each], each.type) if each in kept else each for each in values]
 
     def _body(self, body: Sequence[Statement]) -> None:
         for each in body:
@@ -199,7 +161,7 @@ class _Lowering:
         def test(mask: Value | None, depth: int) -> int:
             active = condition() if mask is None else mask & condition()
             self.draft.outputs |= {f"own_mask_{depth}": active, "branch": active}
-            return self._cut()
+            return self.draft.cut()
 
         if not body:
             return
@@ -211,7 +173,7 @@ class _Lowering:
             tail = test(self._mask(), self.depth)
             self.phases[tail] = replace(self.phases[tail], taken=head + 1)
         else:
-            self._cut()
+            self.draft.cut()
         self.depth -= 1
         self.phases[head] = replace(self.phases[head], following=len(self.phases), taken=head + 1)
 
@@ -221,13 +183,13 @@ class _Lowering:
         for source, node in sources:
             if isinstance(source, Load) and source.subscripts:
                 if len(self.draft.loads) == self.ports or any(s.variable == source.variable for s in self.draft.stores):
-                    self._cut()
+                    self.draft.cut()
                 offset, wanted = self._locate(source, self._mask())
                 unit, registers[node] = len(self.draft.loads), f"own_load_{len(registers)}_{type_name(node.type)}"
                 self.draft.outputs |= {f"load_{unit}_offset": offset, f"load_{unit}_wanted": wanted}
                 self.draft.loads.append((self._base(source.variable), registers[node]))
         if registers:
-            self._cut()
+            self.draft.cut()
 
         def given(source: object, node: Input) -> Value:
             if node in registers:
@@ -249,7 +211,7 @@ class _Lowering:
             at for _, at in block.graph.outputs
         }
         ready = sorted(needed - waiting)
-        values = dict(zip(ready, self._across_cut([values[at] for at in ready]), strict=True))
+        values = dict(zip(ready, self.draft.across_cut([values[at] for at in ready]), strict=True))
         loads = ((at, each) for at, each in enumerate(block.sources) if at in waiting and isinstance(each, Load))
         values = step_values(block.graph, values | {at: self._scalar(each.variable) for at, each in loads})
         outputs = {name: values[at] for name, at in block.graph.outputs}
@@ -265,7 +227,7 @@ class _Lowering:
             for name in (each.value, each.guard)
             if name
         ]
-        return outputs | dict(zip(rest, self._across_cut([outputs[name] for name in rest]), strict=True))
+        return outputs | dict(zip(rest, self.draft.across_cut([outputs[name] for name in rest]), strict=True))
 
     def _stores(self, stores: list[tuple[Store, Value, Value | None]], assigns: bool = False) -> None:
         """With `assigns`, scalars change in their registers, once all the subscripts have been worked out."""
@@ -276,7 +238,7 @@ class _Lowering:
                 pending.append((store, [*self._locate(store, guard), value]))
                 continue
             name, marker = f"own_v_{store.variable}", f"own_set_{store.variable}"
-            for register, new in [(name, value)] + [(marker, _TRUE)] * (store.variable in self.results):
+            for register, new in [(name, value)] + [(marker, TRUE)] * (store.variable in self.results):
                 old = changes[register] if register in changes else self.draft.read(register, new.type)
                 changes[register] = new if guard is None else select(guard, new, old)
         self.draft.outputs |= changes
@@ -284,7 +246,7 @@ class _Lowering:
             store, (offset, wanted, data) = pending[0]
             rivals = (each.subscripts for each in self.draft.stores if each.variable == store.variable)
             if len(self.draft.stores) == self.ports or not all(are_apart(store.subscripts, each) for each in rivals):
-                later = iter(self._across_cut([value for _, values in pending for value in values]))
+                later = iter(self.draft.across_cut([value for _, values in pending for value in values]))
                 pending = [(each, [next(later) for _ in values]) for each, values in pending]
                 continue
             unit = f"store_{len(self.draft.stores)}"
@@ -296,7 +258,7 @@ class _Lowering:
         """The element's offset, and whether to go there. A thread that needs one outside the array ends the job."""
         name, variable = access.variable, self.variables[access.variable]
         offset = self.indices.value(variable.offset(access.subscripts), U32)
-        inside = offset < self._argument(self.copies.get(name) or length(name), U32) if access.subscripts else _TRUE
+        inside = offset < self.draft.argument(self.copies.get(name) or length(name), U32) if access.subscripts else TRUE
         if name in self.checked:
             for index, axis in list(zip(access.subscripts, variable.dimensions, strict=True))[:-1]:
                 inside &= self.indices.value(index - axis.lower, U32) < self.indices.value(axis.extent or ONE, U32)
