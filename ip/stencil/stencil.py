@@ -18,8 +18,11 @@ from bitflume.spec.stencil_engine import CELL_BITS
 
 
 @block
-def stencil(clk: Wire, rst: Wire, start: Wire, params: Pipeline, **ports: Any) -> Parts:
-    """The memory engine, and between its inputs and its outputs a chain of stages."""
+def stencil(clk: Wire, rst: Wire, start: Wire, params: Pipeline, slab_origin: Wire = None, **ports: Any) -> Parts:
+    """The memory engine, and between its inputs and its outputs a chain of stages.
+
+    With a `slab_origin`, the box is a slab of a larger one, in which bounds and coordinates are counted.
+    """
     layout, definition, lanes = params.layout, params.stencil, params.lanes
     beat, streams, results = pipeline_ports(layout)
     too_many, actives = flag(), [flag() for _ in range(params.steps)]
@@ -39,6 +42,9 @@ def stencil(clk: Wire, rst: Wire, start: Wire, params: Pipeline, **ports: Any) -
         step, number = divmod(place, len(definition.stages))
         low, high = ([ports[name] for name in names] for names in zip(*definition.bounds(number), strict=True))
         ahead = [fixed(cells % (1 << CELL_BITS), CELL_BITS) for cells in link.ahead]
+        if slab_origin is not None:
+            ahead[-1] = bits(CELL_BITS)
+            parts.append(_sum(clk, slab_origin, link.ahead[-1], ahead[-1]))
         scalars = [ports[each.name] for each in link.stage.graph.scalars]
         entering, next_beat = [words[name] for name, _ in link.leads], clone(beat)
         words = {name: clone(words[name]) for name in link.passed}
@@ -71,6 +77,15 @@ def _steps(clk: Wire, steps: Wire, actives: list[Wire], too_many: Wire) -> Parts
             actives[step].next = steps >= len(actives) - step
 
     return decode
+
+
+@block
+def _sum(clk: Wire, origin: Wire, cells: int, total: Wire) -> Parts:
+    @always(clk.posedge)
+    def add() -> None:
+        total.next = origin + cells
+
+    return add
 
 
 @block

@@ -13,10 +13,13 @@ from bitflume.spec.stencil import STEPS, Pipeline, Tap
 from bitflume.spec.stencil_engine import CELL_BITS, Array
 
 
-def run(pipeline: Pipeline, registers: Mapping[str, int], buffers: Mapping[str, NDArray[Any]]) -> Fault:
+def run(
+    pipeline: Pipeline, registers: Mapping[str, int], buffers: Mapping[str, NDArray[Any]], origin: int = 0
+) -> Fault:
     """Changes the flat `<array>_out` buffers, given the `<array>_in` ones and the kernel's other registers.
 
-    Cells outside an input's buffer are zero here, and undefined in hardware.
+    Cells outside an input's buffer are zero here, and undefined in hardware. Along the last axis, bounds and
+    coordinates give the first cell the number `origin`.
     """
     stencil, layout = pipeline.stencil, pipeline.layout
 
@@ -35,7 +38,7 @@ def run(pipeline: Pipeline, registers: Mapping[str, int], buffers: Mapping[str, 
     margins = [steps * int(cells) for cells in np.atleast_1d(reach)]
     cells = np.ix_(*(np.arange(-margin, count + margin) for margin, count in zip(margins, size, strict=True)))
     box = tuple(slice(margin, margin + count) for margin, count in zip(margins, size, strict=True))
-    shape = np.broadcast(*cells).shape
+    shape, coordinates = np.broadcast(*cells).shape, (*cells[:-1], cells[-1] + origin)
 
     def elements(array: Array) -> NDArray[np.int64]:
         strides = {0: array.row_stride} | {axis: signed(name) for axis, name in layout.strides(array).items()}
@@ -61,10 +64,10 @@ def run(pipeline: Pipeline, registers: Mapping[str, int], buffers: Mapping[str, 
             operands[node.name] = (
                 np.roll(values[source.array], np.negative(source.offset), range(stencil.rank))
                 if isinstance(source, Tap)
-                else np.broadcast_to(cells[source.axis], shape)
+                else np.broadcast_to(coordinates[source.axis], shape)
             )
         results, inside = evaluate(stage.graph, **operands), np.ones(shape, bool)
-        for along, (low, high) in zip(cells, stencil.bounds(number), strict=True):
+        for along, (low, high) in zip(coordinates, stencil.bounds(number), strict=True):
             inside &= (along >= signed(low)) & (along < signed(high))
         for update in stage.updates:
             chosen = inside & results[update.guard] if update.guard else inside

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from bitflume.compiler.fortran import read_fortran
-from bitflume.compiler.schedule.stencil import offer
+from bitflume.compiler.schedule.stencil import Target, offer
 from bitflume.compiler.schedule.tasks import Region
 from bitflume.models.nest import interpret
 from bitflume.platforms import load_card
@@ -28,7 +28,7 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 def offered(routine, card=CARD):
     """For all the routine's loops at once, or None."""
     loops = tuple(each for each in routine.body if isinstance(each, Loop))
-    taken, found = offer(dict.fromkeys(routine.variables, 0), card, Region(routine, loops)) or (0, None)
+    taken, found = offer(Target(card, dict.fromkeys(routine.variables, 0)), Region(routine, loops)) or (0, None)
     return found if taken == len(loops) else None
 
 

@@ -15,33 +15,48 @@ from bitflume.spec.host import Address, HostProgram, Launch, walk
 from bitflume.spec.lines import LineProgram
 from bitflume.spec.nest import Routine
 
-__all__ = ["schedule"]
+__all__ = ["schedule", "spread_over_lanes"]
 
 
 def schedule(routine: Routine, card: Card, cus: int | str = 1) -> HostProgram:
     """`cus` is a number or "max". A routine whose arrays cannot be spread gets one; the result's `cus` tells."""
     if cus != "max" and not (isinstance(cus, int) and 1 <= cus <= card.ports):
         raise ParameterError(f"cus must be max, or from 1 to {card.ports} on {card.name}, not {cus}")
+    channels = _channels(routine, card)
+
+    def units(most: int) -> int:
+        if isinstance(cus, int) and cus > most:
+            raise ParameterError(f"{card.name} has room for {most} compute units of {routine.name}, not {cus}")
+        return cus if isinstance(cus, int) else most
+
+    def planned(target: stencil.Target) -> HostProgram:
+        engines = LineOffers(routine, card), functools.partial(stencil.offer, target)
+        return Planner(routine, engines, card.ports).program(channels)
+
+    if cus != 1 and (program := spread_over_lanes(routine, card, 2 if cus == "max" else int(cus))):
+        engines = [each.params for each in program.kernels if isinstance(each.params, LineProgram)]
+        if (lanes := units(most_lanes(engines, card))) > 1:
+            return program if lanes == program.cus else cast(HostProgram, spread_over_lanes(routine, card, lanes))
+
+    program = planned(stencil.Target(card, channels))
+    if cus == 1 or not (narrow := stencil.Widening(program, card)).grids or (count := units(narrow.most_units())) == 1:
+        return program
+    return stencil.Widening(planned(stencil.Target(card, channels, count, int(narrow.room / count))), card).widened(
+        count
+    )
+
+
+def _channels(routine: Routine, card: Card) -> dict[str, int]:
+    """Where each variable lies, unless it is spread."""
     arrays = [name for name, each in routine.variables.items() if each.dimensions]
     near = min(LOCAL_CHANNELS, card.channels)
-    channels = dict.fromkeys(routine.variables, 0) | {name: number % near for number, name in enumerate(arrays)}
-
-    if cus != 1 and (program := _spread(routine, card, channels, 2 if cus == "max" else int(cus))):
-        engines = [each.params for each in program.kernels if isinstance(each.params, LineProgram)]
-        most = most_lanes(engines, card)
-        if cus != "max" and program.cus > most:
-            raise ParameterError(f"{card.name} has room for {most} compute units of {routine.name}, not {cus}")
-        if most > 1:
-            return cast(HostProgram, _spread(routine, card, channels, most)) if cus == "max" else program
-
-    stencils = functools.partial(stencil.offer, channels, card)
-    return Planner(routine, [LineOffers(routine, card), stencils], card.ports).program(channels)
+    return dict.fromkeys(routine.variables, 0) | {name: number % near for number, name in enumerate(arrays)}
 
 
-def _spread(routine: Routine, card: Card, channels: dict[str, int], lanes: int) -> HostProgram | None:
+def spread_over_lanes(routine: Routine, card: Card, lanes: int) -> HostProgram | None:
     """With the arrays dealt out to the lanes' channels, if the line engine alone touches them."""
     offers = LineOffers(routine, card, lanes)
-    program = Planner(routine, [offers], card.ports).program(channels)
+    program = Planner(routine, [offers], card.ports).program(_channels(routine, card))
     axes, ours, others = spread_axes(routine), set[str](), set[str]()
     for launch in (each for each in walk(program.body) if isinstance(each, Launch)):
         arrays = (value.storage for _, value in launch.registers if isinstance(value, Address))

@@ -12,7 +12,7 @@ from bitflume.spec.registers import ADDRESS_BITS, FIRST_ARGUMENT
 SHARE = 0.7
 """Of each resource, leaving room for the vendor's shell and for routing."""
 _FEWEST_ROWS, _MOST_ROWS = 8192, 32768
-_ULTRA_RAM_BYTES, _BLOCK_RAM_BYTES = 32768, 4096
+ULTRA_RAM_BYTES, BLOCK_RAM_BYTES = 32768, 4096
 _FLOAT_LUTS = {"add": (475, 1052), "multiply": (467, 1308), "divide": (1104, 4022), "fma": (1500, 3500)}
 _FLOAT_LUTS |= {"subtract": _FLOAT_LUTS["add"], "sqrt": _FLOAT_LUTS["divide"]}
 _LUTS_A_MOVER, _LUTS_A_BUFFER, _LUTS_SHARED = 1400, 80, 900
@@ -26,7 +26,7 @@ def _operator_luts(node: Operation) -> int:
 
 def _ram_share(program: LineProgram, card: Card) -> float:
     unit, count = (
-        (_ULTRA_RAM_BYTES, card.resources.uram) if card.resources.uram else (_BLOCK_RAM_BYTES, card.resources.bram)
+        (ULTRA_RAM_BYTES, card.resources.uram) if card.resources.uram else (BLOCK_RAM_BYTES, card.resources.bram)
     )
     each = (-(-program.rows * x.element_bytes // unit) * (x.last - x.first + 1) for x in program.planes)
     return program.lanes * sum(each) / max(count, 1)

@@ -23,6 +23,7 @@ from bitflume.spec.host import (
     Storage,
     When,
     length,
+    with_launches,
 )
 from bitflume.spec.index import Index, less, maximum
 from bitflume.spec.nest import If, Loop, Routine, Statement, While
@@ -56,7 +57,7 @@ class Planner:
         self.checked = _held_to_dimensions(whole.body)
         steps = tuple(self._region(whole, self.engines))
         if self.phases:
-            steps = _with_kernel(steps, ThreadProgram(tuple(self.phases)).kernel)
+            steps = with_launches(steps, functools.partial(_with_kernel, ThreadProgram(tuple(self.phases)).kernel))
         sizing: list[Step] = []
         storage: dict[str, Storage] = {}
         for each in self.routine.variables.values():
@@ -182,16 +183,9 @@ def _held_to_dimensions(body: Body) -> set[str]:
     return checked
 
 
-def _with_kernel(steps: Steps, kernel: EngineSpec) -> Steps:
+def _with_kernel(kernel: EngineSpec, launch: Launch) -> list[Launch]:
     """The general engine is known only once every task has been lowered. It lacks the registers that nothing reads."""
-
-    def filled(step: Step) -> Step:
-        if isinstance(step, Launch) and step.kernel is _PENDING:
-            return replace(
-                step, kernel=kernel, registers=tuple(x for x in step.registers if x[0] in kernel.layout.offsets)
-            )
-        if isinstance(step, When):
-            step = replace(step, otherwise=_with_kernel(step.otherwise, kernel))
-        return replace(step, body=_with_kernel(step.body, kernel)) if isinstance(step, For | When | Repeat) else step
-
-    return tuple(map(filled, steps))
+    if launch.kernel is not _PENDING:
+        return [launch]
+    registers = tuple(each for each in launch.registers if each[0] in kernel.layout.offsets)
+    return [replace(launch, kernel=kernel, registers=registers)]

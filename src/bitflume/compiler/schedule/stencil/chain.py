@@ -9,21 +9,18 @@ from bitflume.compiler.schedule.regions import Region
 from bitflume.compiler.schedule.statements import written
 from bitflume.compiler.schedule.stencil.access import LARGEST, Access, all_inside, all_of, any_of
 from bitflume.compiler.schedule.stencil.box import enclose
-from bitflume.compiler.schedule.stencil.design import MOST_SWEEPS, Design, design
+from bitflume.compiler.schedule.stencil.design import Design, Target, design
 from bitflume.compiler.schedule.stencil.nests import Nest
 from bitflume.compiler.schedule.stencil.stages import Stager
 from bitflume.compiler.schedule.stencil.sweep import Sweep
-from bitflume.platforms import Card
 from bitflume.spec.host import For, Let, Offer, Step, Storage, When, length
-from bitflume.spec.index import ONE, Index, equal, less, maximum, minimum
+from bitflume.spec.index import ONE, ZERO, Index, equal, less, maximum, minimum
 from bitflume.spec.nest import Loop, Routine
 
 _TYPICAL = 32  # stands for every integer argument, to try a condition out
 
 
-def offer_chain(
-    step: Region, nests: Sequence[Nest], time: Loop | None, channels: Mapping[str, int], card: Card
-) -> Offer | None:
+def offer_chain(step: Region, nests: Sequence[Nest], time: Loop | None, target: Target) -> Offer | None:
     """`nests` are the statements of `step`, which runs once, or in each iteration of `time`."""
     routine, originals = step.routine, [sweep for each in nests for sweep in each.sweeps]
     private = {name for each in nests for name in each.private}
@@ -40,8 +37,8 @@ def offer_chain(
     stager = Stager(routine)
     streams = [stager.carry(each) for each in box.grids]
     internal = tuple(each.name for each in streams if each.access.variable in scratch)
-    most_steps = (time.trips.constant or MOST_SWEEPS) if time else 1
-    made = design(stager, box.sweeps, box.corners, box.sizes, card, most_steps, internal)
+    most_steps = min(time.trips.constant or target.steps, target.steps) if time else 1
+    made = design(stager, box.sweeps, box.corners, box.sizes, target.card, most_steps, internal)
     if not made:
         return None
     if len(nests) > 1 and made.pipeline.lanes * len(nests) < made.pipeline.stencil.widest_lanes:
@@ -55,8 +52,8 @@ def offer_chain(
         return None  # as on a staggered grid whose arrays differ in shape
     trips = time.trips if time else ONE
     idle = any_of(less(trips, 1), all_of(each.is_empty for each in originals))
-    spares = _spares(routine, carried, channels, card)
-    passes = _passes(made, trips, box.sizes, spares)
+    spares = _spares(routine, carried, target)
+    passes = _passes(made, trips, box.sizes, spares, target.units)
     temporaries = tuple(spares.values()) if len(passes) > 1 else ()
     return Offer((When(idle, (), passes),), any_of(idle, all_of([sound, apart, whole, made.condition])), temporaries)
 
@@ -89,12 +86,10 @@ def _typically(condition: Index, routine: Routine) -> bool:
     return bool(declared.evaluate(dict.fromkeys(declared.names, _TYPICAL)))
 
 
-def _spares(
-    routine: Routine, carried: Mapping[str, Access], channels: Mapping[str, int], card: Card
-) -> dict[str, Storage]:
+def _spares(routine: Routine, carried: Mapping[str, Access], target: Target) -> dict[str, Storage]:
     """A second home for each carried array, on the channels that are least used."""
-    load = Counter(dict.fromkeys(range(min(LOCAL_CHANNELS, card.channels)), 0))
-    load.update(channels[each.variable] for each in carried.values())
+    load = Counter(dict.fromkeys(range(min(LOCAL_CHANNELS, target.card.channels)), 0))
+    load.update(target.channels[each.variable] for each in carried.values())
     spares = {}
     for name, access in carried.items():
         channel, variable = min(load, key=load.__getitem__), routine.variables[access.variable]
@@ -103,12 +98,15 @@ def _spares(
     return spares
 
 
-def _passes(made: Design, trips: Index, sizes: tuple[Index, ...], spares: Mapping[str, Storage]) -> tuple[Step, ...]:
-    """Passes go to the spare arrays and back, since a tile's halo must not see its neighbour's results. An odd one
-    works in place if the grid is a single tile, and is otherwise followed by a copy. An array that every step
-    overwrites unread is written only once."""
+def _passes(
+    made: Design, trips: Index, sizes: tuple[Index, ...], spares: Mapping[str, Storage], units: int
+) -> tuple[Step, ...]:
+    """Passes go to the spare arrays and back, since the halo of a tile or a slab must not see its neighbour's results.
+    An odd one works in place if it has no such neighbour, and is otherwise followed by a copy. An array that every
+    step overwrites unread is written only once."""
     layout, chain = made.pipeline.layout, made.pipeline.steps
-    if trips == ONE and not (layout.tile and spares):
+    slabs_meet = bool(units > 1 and layout.halo[-1] and spares)
+    if trips == ONE and not (layout.tile and spares) and not slabs_meet:
         return (made.launch(),)
     final = [
         each.array for each in made.pipeline.stencil.stages[-1].updates if each.array not in spares and not each.guard
@@ -122,10 +120,10 @@ def _passes(made: Design, trips: Index, sizes: tuple[Index, ...], spares: Mappin
         return made.launch(minimum(left, chain), storage, used), Let(name, maximum(left - chain, 0))
 
     sides = zip(sizes, layout.halo, layout.tile, strict=False)
-    one_tile = all_of(less(size + halo, cells + 1) for size, halo, cells in sides)
+    alone = ZERO if slabs_meet else all_of(less(size + halo, cells + 1) for size, halo, cells in sides)
     pairs = (left + 2 * chain - 1) // (2 * chain)
     return (
         Let(name, trips),
-        When(all_of([one_tile, equal((left + chain - 1) // chain % 2, 1)]), one_pass()),
+        When(all_of([alone, equal((left + chain - 1) // chain % 2, 1)]), one_pass()),
         For(f"{made.kernel.name}__pair", ONE, pairs, 1, (*one_pass("out"), *one_pass("in"))),
     )

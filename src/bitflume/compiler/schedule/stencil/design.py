@@ -2,7 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
+from bitflume.compiler.schedule.budget import BLOCK_RAM_BYTES, ULTRA_RAM_BYTES
 from bitflume.compiler.schedule.stencil.access import LARGEST, all_of
 from bitflume.compiler.schedule.stencil.stages import Stager, Stream
 from bitflume.compiler.schedule.stencil.sweep import Sweep
@@ -22,9 +24,19 @@ from bitflume.spec.stream import BEAT_BYTES
 MOST_SWEEPS = 10  # in one pass; more would spend their gain on the halo
 
 # Arithmetic is weighed in pipeline stages of 32 bits. An f32 adder has 6, and takes about 500 LUTs.
-_LUTS_A_STAGE = 85
+_LUTS_A_STAGE, _LUTS_A_STREAM = 85, 7500
 _SHARE_OF_CARD = 0.5
 _SWEEP_WEIGHT, _CHAIN_WEIGHT = 2400, 5200  # what the simulator builds in about half a minute, and in a minute
+
+
+class Target(NamedTuple):
+    """`channels` says where each array lies. A stencil that is to be widened has several `units`, and may then have
+    room for fewer `steps` in a pass."""
+
+    card: Card
+    channels: Mapping[str, int]
+    units: int = 1
+    steps: int = MOST_SWEEPS
 
 
 @dataclass(frozen=True)
@@ -97,6 +109,20 @@ def design(
             registers |= {low: Index.of(first), high: size + first}
     fits = all_of(less(each, LARGEST) for each in sizes)
     return Design(pipeline, kernel, {each.name: each for each in stager.streams}, registers, fits, sweeps[0].place)
+
+
+def share_of_card(pipeline: Pipeline, card: Card) -> float:
+    """Of its LUTs or of its RAM, whichever is the greater."""
+    layout, types, resources = pipeline.layout, pipeline.stencil.types, card.resources
+    weight = sum(_weight(link.stage.graph) for link in pipeline.links)
+    luts = weight * pipeline.lanes * _LUTS_A_STAGE + len(layout.arrays) * _LUTS_A_STREAM
+    cached = sum(
+        depth * pipeline.lanes * element_bytes(types[name]) * max(each[axis] for each in link.delays(name).values())
+        for link in pipeline.links
+        for name, _ in link.leads
+        for axis, depth in enumerate(layout.depths, 1)
+    )
+    return max(luts / resources.lut, cached / (resources.uram * ULTRA_RAM_BYTES + resources.bram * BLOCK_RAM_BYTES))
 
 
 def _weight(graph: Graph) -> int:
