@@ -15,6 +15,7 @@ from bitflume.verif.axi.arbiter.load import Job, Load
 FOUR = ArbiterParams(width=512)
 EIGHT = replace(FOUR, masters=8, policy="weighted", weights=(1, 1, 1, 1, 2, 3, 4, 8))
 SPREAD = replace(FOUR, ports=4, channels=4, address_map="interleaved")
+STRIPED = replace(SPREAD, ports=1)
 RAMA_GB_PER_S = {64: 6.4, 128: 9.6, 256: 12.8, 512: 13.8}
 DIRECTIONS = (Job.READS, Job.WRITES)
 
@@ -45,6 +46,8 @@ def scattering(device: Simulator) -> Iterator[list[object]]:
     for size, rama in RAMA_GB_PER_S.items():
         rates = [four.measure(buffer, {0: job | Job.SCATTERS}, size).gb_per_s for job in DIRECTIONS]
         yield [f"One master, one port, random {size} bytes", *rates, rama]
+    rates = [Load(device, STRIPED).measure(buffer, {0: job | Job.SCATTERS}, 64).gb_per_s for job in DIRECTIONS]
+    yield ["One master, one port, random 64 bytes, interleaved", *rates, None]
     for name, masters in (("One master", 1), ("Four masters", 4)):
         rates = [spread.measure(buffer, dict.fromkeys(range(masters), job)).gb_per_s for job in DIRECTIONS]
         yield [f"{name}, four ports, sequential, interleaved", *rates, None]
@@ -53,7 +56,7 @@ def scattering(device: Simulator) -> Iterator[list[object]]:
 def sizes() -> Iterator[list[object]]:
     block = find("hbm_arbiter")
     timed = ArbiterParams(), ArbiterParams(burst_beats=8, depth=32)
-    for params in (*timed, ArbiterParams(direct=True), FOUR):
+    for params in (*timed, ArbiterParams(address_map="interleaved"), ArbiterParams(direct=True), FOUR):
         design = block.export(params)
         settings = " ".join(f"{key}={value}" for key, value in params.settings().items())
         yield [settings or "default", *astuple(area(design)), round(clock(design).mhz) if params in timed else None]

@@ -12,7 +12,8 @@ _ROW_BITS = 6
 def responses(clk: Wire, rst: Wire, issued: Channel, answers: list[Channel], b: Channel) -> Parts:
     """Gives one master a response for each burst, in the order of its bursts: the worst of its pieces' answers.
 
-    Each port answers its own pieces in order. Every piece `issued` has a place for its answer, so a port never waits.
+    A piece is `issued` with the `source` of its answer: one ID of one port, which answers its own pieces in order.
+    Every answer has a place, so a port never waits.
     """
     oldest, queued = clone(issued), clone(answers)
     ledger = slow_queue(clk, rst, issued, oldest)
@@ -24,16 +25,16 @@ def responses(clk: Wire, rst: Wire, issued: Channel, answers: list[Channel], b: 
     @always_comb
     def handshake() -> None:
         b.valid.next = offering and not rst
-        oldest.ready.next = oldest.valid and (oldest.refused or valids[oldest.port]) and not offering
-        for port in range(len(readies)):
-            readies[port].next = oldest.ready and not oldest.refused and (len(readies) == 1 or oldest.port == port)
+        oldest.ready.next = oldest.valid and (oldest.refused or valids[oldest.source]) and not offering
+        for each in range(len(readies)):
+            readies[each].next = oldest.ready and not oldest.refused and (len(readies) == 1 or oldest.source == each)
 
     @always(clk.posedge)
     def settle() -> None:
         if oldest.ready:
             offering.next = oldest.final
             b.id.next = oldest.id
-            b.resp.next = Response.DECERR if oldest.refused else b.resp | codes[oldest.port]
+            b.resp.next = Response.DECERR if oldest.refused else b.resp | codes[oldest.source]
         if (offering and b.ready) or rst:
             offering.next = False
             b.resp.next = Response.OKAY

@@ -1,10 +1,10 @@
-from myhdl import always, always_comb, concat
+from myhdl import always, always_comb, block, concat
 
 from bitflume.ip.axi.arbiter.splitter import burst_of
 from bitflume.ip.axi.arbiter.write_buffer import PULL_LATENCY
 from bitflume.ip.axi.arbiter.write_order import write_order
 from bitflume.ip.axi.bus import Axi
-from bitflume.ip.hdl import Channel, Parts, Wire, bits, clone, fixed, flag, like, module
+from bitflume.ip.hdl import Channel, Parts, Wire, bits, clone, fixed, flag, index_width, like, module
 from bitflume.ip.stream.delay import delay, valid_chain
 from bitflume.ip.stream.landing import landing, landing_depth
 from bitflume.ip.wiring import handshake_of, unpack, view
@@ -22,16 +22,16 @@ def write_port(
     answers: list[Channel],
     params: ArbiterParams,
 ) -> Parts:
-    """Issues writes under their master's number as ID, which keeps each master's writes in order.
+    """Issues writes under their master's number and `channel_tag`, which keeps its writes to a channel in order.
 
-    Address and data do not wait for each other. A refused piece's data is dropped.
+    `answers` has a channel for each ID. Address and data do not wait for each other. A refused piece's data is dropped.
     """
     aw, b = m_axi.aw, m_axi.b
     order = clone(piece)
     incoming, kept = piece.payload, order.payload
     answered, codes = [each.valid for each in answers], [each.resp for each in answers]
     accepting, asking, takes, code = flag(), flag(), flag(), bits(2)
-    address = burst_of(order, aw, params)
+    address = burst_of(order, aw, params), channel_tag(order.owner, order.beat, aw.id, params)
     data = fetch_data(clk, rst, order, pulls, words, m_axi.w)
 
     @always_comb
@@ -39,10 +39,9 @@ def write_port(
         piece.ready.next = accepting
         takes.next = accepting and piece.valid
         aw.valid.next = asking and not rst
-        aw.id.next = order.owner
         b.ready.next = not rst
-        for master in range(len(codes)):
-            codes[master].next = code
+        for tag in range(len(codes)):
+            codes[tag].next = code
 
     @always(clk.posedge)
     def issue() -> None:
@@ -53,10 +52,25 @@ def write_port(
         asking.next = ((takes and not piece.refused) or (asking and not aw.ready)) and not rst
         order.valid.next = (takes or (order.valid and not order.ready)) and not rst
         code.next = b.resp
-        for master in range(len(answered)):
-            answered[master].next = b.valid and b.id == master and not rst
+        for tag in range(len(answered)):
+            answered[tag].next = b.valid and b.id == tag and not rst
 
     return address, data, handshake, issue
+
+
+@block
+def channel_tag(number: Wire, beat: Wire, tagged: Wire, params: ArbiterParams) -> Parts:
+    """Sets `write_id_bits` of the channel that `beat` lies in below `number`."""
+    low, count = index_width(params.channel_bytes // params.beat_bytes), params.write_id_bits
+
+    @always_comb
+    def join() -> None:
+        if count:
+            tagged.next = concat(number, beat[low + count : low])
+        else:
+            tagged.next = number
+
+    return join
 
 
 @module

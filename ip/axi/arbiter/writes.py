@@ -7,7 +7,7 @@ from bitflume.ip.axi.arbiter.routing import crossbar
 from bitflume.ip.axi.arbiter.scheduler import Sharing
 from bitflume.ip.axi.arbiter.splitter import pieces, splitter
 from bitflume.ip.axi.arbiter.write_buffer import write_buffer
-from bitflume.ip.axi.arbiter.write_port import write_port
+from bitflume.ip.axi.arbiter.write_port import channel_tag, write_port
 from bitflume.ip.axi.bus import Axi
 from bitflume.ip.hdl import Channel, Parts, Wire, bits, clone, flag, index_width, module
 from bitflume.ip.wiring import any_of, view, widths, without
@@ -24,10 +24,12 @@ def buffered_writes(
     granted = [Channel(**fields, owner=index_width(len(s_axi))) for _ in m_axi]
     pulled, words = [flag() for _ in s_axi], [bits(params.width + params.beat_bytes) for _ in s_axi]
     pulls = [clone(pulled) for _ in m_axi]
-    answers = [[Channel(resp=2) for _ in s_axi] for _ in m_axi]
+    ids = 1 << params.write_id_bits
+    answers = [[Channel(resp=2) for _ in range(len(s_axi) * ids)] for _ in m_axi]
+    owed = [[each for row in answers for each in row[k * ids :][:ids]] for k in range(len(s_axi))]
 
     masters = [
-        writer(clk, rst, bus, requests[k], targets[k], pulled[k], words[k], [row[k] for row in answers], params)
+        writer(clk, rst, bus, requests[k], targets[k], pulled[k], words[k], owed[k], params)
         for k, bus in enumerate(s_axi)
     ]
     outward = crossbar(clk, rst, requests, targets, granted, sharing)
@@ -50,10 +52,11 @@ def writer(
 ) -> Parts:
     """One master's writes: cut into pieces, each offered once its data has come."""
     piece, covered = view(request, valid=flag(), id=bits(params.id_bits), final=flag()), flag()
-    issued = view(Channel(), valid=request.ready, id=piece.id, final=piece.final, refused=piece.refused, port=port)
+    source = bits(index_width(len(answers)))
+    issued = view(Channel(), valid=request.ready, id=piece.id, final=piece.final, refused=piece.refused, source=source)
     split = splitter(clk, rst, s_axi.aw, piece, port, params)
     buffer = write_buffer(clk, rst, s_axi.w, piece.valid, piece.len, port, request.ready, covered, pull, word, params)
-    answer = responses(clk, rst, issued, answers, s_axi.b)
+    answer = channel_tag(port, piece.beat, source, params), responses(clk, rst, issued, answers, s_axi.b)
 
     @always_comb
     def offer() -> None:

@@ -14,6 +14,7 @@ QUANTUM_BEATS = 16
 
 COUNTERS = ("read_beats", "read_stalls", "write_beats", "write_stalls")
 _MAX_MASTERS = 32
+_MAX_WRITE_ID_BITS = 2  # each ID costs each master a queue of answers
 
 
 class BurstType(IntEnum):
@@ -105,6 +106,12 @@ class ArbiterParams(Params):
         """Bursts are cut wherever the address is a multiple of this many beats."""
         unbroken = min(self.stripe_bytes, PAGE_BYTES) if self.interleaved else PAGE_BYTES
         return min(self.burst_beats, unbroken // self.beat_bytes)
+
+    @property
+    def write_id_bits(self) -> int:
+        """The low bits of a channel's number that go below the master's in a write's ID."""
+        spare = self.port_id_bits - (self.masters - 1).bit_length()
+        return min(_MAX_WRITE_ID_BITS, spare, (self.channels // self.ports).bit_length() - 1) * self.interleaved
 
     def weight(self, master: int) -> int:
         return self.weights[master] if self.weights else 1
