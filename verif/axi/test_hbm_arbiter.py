@@ -1,3 +1,4 @@
+import itertools
 from dataclasses import replace
 
 import pytest
@@ -9,19 +10,14 @@ from bitflume.export import elaborate
 from bitflume.ip.axi import hbm_arbiter as ip
 from bitflume.models.axi import hbm_arbiter as model
 from bitflume.models.axi.hbm_arbiter import Burst
-from bitflume.spec.arbiter import COUNTERS, PAGE_BYTES, ArbiterParams
+from bitflume.spec.arbiter import COUNTERS, PAGE_BYTES, ArbiterParams, BurstType
 from bitflume.spec.errors import ParameterError
-from bitflume.verif.axi.arbiter.slaves import Slave, hold_back, outside_rams
+from bitflume.verif.axi.arbiter.slaves import hold_back, outside_rams
+from bitflume.verif.axi.arbiter.small import DIRECT, ONE_PORT, SMALL, TWO_PORTS, attach, finish
 from bitflume.verif.axi.arbiter.traffic import Masters, fresh_memory, full_width, traffic
 from bitflume.verif.kit import holds
 
-# Buffers and IDs are few, so that short tests run out of them.
-SMALL = ArbiterParams(width=32, address_bits=26, channel_mib=1, burst_beats=4, depth=16, id_bits=2, port_id_bits=3)
-ONE_PORT = replace(
-    SMALL, masters=3, read_only=(2,), policy="weighted", weights=(1, 3, 2), channels=3, base=8 << 20, counter_bits=12
-)
-TWO_PORTS = replace(SMALL, masters=2, ports=2, channels=4, address_map="interleaved", stripe_bytes=32, counter_bits=0)
-DIRECT = replace(SMALL, read_only=(0,), write_only=(2,), port_id_bits=4, direct=True, counter_bits=0)
+MUTATED = {"hbm_arbiter": [ONE_PORT, TWO_PORTS, DIRECT]}
 OTHERS = [
     ArbiterParams(),
     replace(SMALL, masters=1, width=16, burst_beats=2, port_id_bits=1, channels=1),
@@ -32,18 +28,9 @@ OTHERS = [
     replace(DIRECT, masters=2, read_only=(0,), write_only=(1,), width=512),
     replace(DIRECT, policy="weighted", weights=(1, 2, 3, 4), counter_bits=16),
 ]
-
-
-def attach(bench, faults=False, seed=0, latency=0):
-    """Masters that keep the model's memory, and slaves that keep another."""
-    memory = fresh_memory(bench.params, faults)
-    slaves = [Slave(bench, port, memory, seed + port, latency) for port in range(bench.params.ports)]
-    return Masters(bench, fresh_memory(bench.params, faults), seed), slaves
-
-
-async def finish(masters, slaves):
-    await masters.finish()
-    assert slaves[0].memory.written == masters.memory.written
+# Beats and sizes. Each illegal length is one bit away from a legal one.
+WRAPS = [(2, 2), (4, 2), (8, 2), (16, 2), (2, 0), (4, 1), (8, 0), (8, 1), (16, 0), (16, 1)]
+ILLEGAL_WRAPS = [(1, 2), (3, 2), (6, 2), (12, 2), (18, 2), (36, 2), (72, 2), (144, 2)]
 
 
 async def against_reordering_slaves(bench, reads, writes, seed):
@@ -82,6 +69,64 @@ async def test_matches_the_model_when_slaves_reorder_interleave_and_fail(bench, 
 @holds("hbm_arbiter", OTHERS, traffic, examples=15, max_cycles=100_000)
 async def test_matches_the_model_at_the_ends_of_its_parameters(bench, reads, writes, seed):
     await against_reordering_slaves(bench, reads, writes, seed)
+
+
+@pytest.mark.long
+@holds("hbm_arbiter", [ONE_PORT, TWO_PORTS, DIRECT], traffic, examples=40)
+async def test_matches_the_model_under_more_stalls_and_resets(bench, reads, writes, seed):
+    await against_reordering_slaves(bench, reads, writes, seed)
+
+
+@pytest.mark.long
+@holds("hbm_arbiter", [ONE_PORT, TWO_PORTS, DIRECT], examples=1, stalls=False)
+async def test_every_bit_of_an_address_and_of_a_length_counts(bench):
+    params, (masters, slaves) = bench.params, attach(bench, faults=True)
+    flipped = [full_width(params, 0, 2)._replace(addr=params.base ^ 1 << bit) for bit in range(params.address_bits)]
+    wraps = WRAPS + ILLEGAL_WRAPS * (not params.direct)
+    for master in range(params.masters):
+        own = [
+            *flipped,
+            full_width(params, params.channels * params.channel_bytes - 8, 2),
+            full_width(params, params.channels * params.channel_bytes, 1),
+            full_width(params, 0x554, 0xAB >> master % 2),
+            full_width(params, 0x2A9, 0x55 << master % 2)._replace(size=0),
+            *(Burst(0, params.base + 0xFFC, beats - 1, size, BurstType.WRAP) for beats, size in wraps),
+        ]
+        for send, lacking in ((masters.read, params.write_only), (masters.write, params.read_only)):
+            for burst in own if master not in lacking else ():
+                send(master, burst)
+            await bench.drain(linger=0)  # reads and writes share these addresses
+    await finish(masters, slaves)
+
+
+@pytest.mark.long
+@holds("hbm_arbiter", [ONE_PORT, TWO_PORTS, DIRECT], examples=1, stalls=False)
+async def test_a_reset_at_any_moment_of_busy_traffic_leaves_nothing_behind(bench):
+    params = bench.params
+    for cycles in [*range(params.depth // 2 + 8, params.depth // 2 + 30), None]:
+        masters, slaves = attach(bench, faults=True)
+        for master, number in itertools.product(range(params.masters), range(4)):
+            outside = (number == 1 and not params.direct) << params.span_bits
+            burst = full_width(params, outside + master * PAGE_BYTES + 56 * number, 6)
+            if master not in params.write_only:
+                masters.read(master, burst)
+            if master not in params.read_only:
+                masters.write(master, burst._replace(addr=burst.addr + params.masters * PAGE_BYTES))
+        if cycles:
+            await bench.wait(cycles)
+            for slave in slaves:
+                slave.task.cancel()
+            await bench.reset()
+    await finish(masters, slaves)
+
+
+@pytest.mark.long
+@holds("hbm_arbiter", [DIRECT], examples=10)
+async def test_a_direct_arbiter_passes_no_answer_during_reset(bench):
+    for channel, beat in (("r", {"data": 5, "resp": 0, "last": 1}), ("b", {"resp": 0})):
+        bench.send(f"m_axi_0_{channel}", [beat | {"id": 1}])
+        bench.expect(f"s_axi_{int(channel == 'b')}_{channel}", [beat | {"id": 1}])
+    await bench.drain()
 
 
 @holds("hbm_arbiter", [TWO_PORTS, DIRECT], traffic, examples=8)
@@ -170,33 +215,6 @@ async def test_a_stalled_master_blocks_nobody_and_can_resume(bench, stuck):
     await bench.receive("s_axi_1_r")
     others_done += await bench.receive("s_axi_1_b", 1)
     await finish(masters, slaves)
-
-
-@holds("hbm_arbiter", [replace(ONE_PORT, depth=64, port_id_bits=4)], examples=1, stalls=False, max_cycles=2000)
-async def test_busy_masters_are_granted_in_the_models_order(bench):
-    params, (masters, [slave]) = bench.params, attach(bench, latency=3)
-    readers = [master for master in range(params.masters) if master not in params.write_only]
-    beats = [4, 2, 1]
-    await bench.wait(params.depth)
-    for turn in range(60):
-        for index, master in enumerate(readers):
-            masters.read(master, full_width(params, index * PAGE_BYTES + 16 * turn, beats[index]))
-    await bench.until(lambda: len(slave.ar.beats) >= 70)
-    scheduler = model.Scheduler(params.policy, [params.weight(master) for master in readers])
-    due = [each for _ in range(80) if (each := scheduler.decide(dict(enumerate(beats)))) is not None]
-    assert [(request["addr"] - params.base) // PAGE_BYTES for request in slave.ar.beats[:70]] == due[:70]
-
-
-@holds("hbm_arbiter", [ONE_PORT, TWO_PORTS, DIRECT], examples=1, stalls=False, max_cycles=2000)
-async def test_adds_its_stated_latency_and_passes_beats_on_as_they_come(bench):
-    masters, [slave, *_] = attach(bench)
-    await bench.wait(bench.params.depth)
-    hold_back(bench, slave.r.label, lambda: slave.r.beats and slave.r.cycle < 60)
-    masters.read(0, full_width(bench.params, 0, 4))
-    await masters.finish()
-    asked, answered = (bench.channels[f"s_axi_0_{name}"].cycles[0] for name in ("ar", "r"))
-    asked -= bench.params.direct  # a direct master is ready only with the port
-    assert answered - asked - (slave.r.cycles[0] - slave.ar.cycles[0]) == ip.read_latency(bench.params)
 
 
 def test_only_the_paths_that_exist_are_elaborated():

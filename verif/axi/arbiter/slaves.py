@@ -59,7 +59,7 @@ class Slave:
         self.reads: defaultdict[int, deque[tuple[int, Beat]]] = defaultdict(deque)
         self.writes: defaultdict[int, deque[tuple[int, list[tuple[int, Beat]]]]] = defaultdict(deque)
         self.reads_taken = self.writes_taken = self.beats_taken = 0
-        bench.start(self.serve())
+        self.task = bench.start(self.serve())
 
     def wait_for_data(self) -> None:
         """Takes a write's address only once its data has been offered, as AXI allows."""
