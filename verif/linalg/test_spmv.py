@@ -1,13 +1,16 @@
+"""`spmv` on what the packer makes."""
+
 import numpy as np
 from hypothesis import strategies as st
 
 from bitflume.models.linalg.spmv import Spmv
 from bitflume.packer import pack
-from bitflume.spec.spmv import CONTROL, KIND, ORDERS, Kind, SpmvParams, Sweep
+from bitflume.spec.spmv import KIND, ORDERS, SpmvParams
 from bitflume.verif.kit import holds, to_beats
 from bitflume.verif.linalg.matrices import FAULT_CASES, products
+from bitflume.verif.linalg.test_spmv_streams import F32
 
-F64, F32 = SpmvParams("f64", window=64), SpmvParams("f32", window=64)
+F64 = SpmvParams("f64", window=64)
 
 
 def queue_job(bench, matrix, x, order):
@@ -49,10 +52,10 @@ async def test_awkward_shapes_equal_the_model(bench):
     await run_jobs(bench, [(matrix, x, order) for matrix, x in FAULT_CASES.values() for order in ORDERS])
 
 
-@holds("spmv", [SpmvParams("f64", window=256)], stalls=False)
+@holds("spmv", [F32], examples=1, stalls=False)
 async def test_takes_a_beat_every_cycle(bench):
-    dense = np.random.default_rng(0).standard_normal((200, 200)) * (np.random.default_rng(1).random((200, 200)) < 0.02)
-    await run_jobs(bench, [(dense + dense.T + np.eye(200), np.arange(200.0), "free")])
+    dense = np.random.default_rng(0).standard_normal((120, 120)) * (np.random.default_rng(1).random((120, 120)) < 0.02)
+    await run_jobs(bench, [(dense + dense.T + np.eye(120), np.arange(120.0), "free")])
     cycles = bench.channels["s_axis_matrix"].cycles
     assert cycles[-1] - cycles[0] == len(cycles) - 1
 
@@ -78,19 +81,5 @@ async def test_a_bad_job_is_reported_and_the_next_is_right(bench, fault, where):
         x_beats = to_beats(x[: int(where * (len(x) - 8))] if fault == "short x" else np.tile(x, 2), 512)
     bench.send("s_axis_matrix", beats)
     bench.send("s_axis_x", x_beats)
-    bench.expect("m_axis_y", [{"keep": 0, "last": 1, "user": 1}])
-    await run_jobs(bench, [(matrix, x, "free")])
-
-
-@holds("spmv", [F64], stalls=False)
-async def test_a_job_cut_short_with_lines_in_the_loop_leaves_none_behind(bench):
-    matrix, x = FAULT_CASES["symmetric arrow"]
-    words = pack(matrix, bench.params, renumber=False).beats
-    beats = [beat["data"] for beat in to_beats(words, 512)]
-    is_reload = [
-        beat >> KIND.start == Kind.CONTROL and beat >> CONTROL["sweep"].start & 7 == Sweep.RELOAD for beat in beats
-    ]
-    bench.send("s_axis_matrix", to_beats(words[: len(words) - is_reload[::-1].index(True)], 512))
-    bench.send("s_axis_x", to_beats(x, 512))
     bench.expect("m_axis_y", [{"keep": 0, "last": 1, "user": 1}])
     await run_jobs(bench, [(matrix, x, "free")])

@@ -153,6 +153,32 @@ async def test_a_row_longer_than_the_buffer_is_still_summed_left_to_right(bench)
     await equals_the_model(bench, [with_rows([5, bench.params.buffered_chunks * bench.params.lanes + 3, 0, 2])])
 
 
+@pytest.mark.long
+@holds("spmv_csr", [FREE, SEQUENTIAL], examples=1, stalls=False)
+async def test_columns_reach_every_bit_of_an_index(bench):
+    """x is too long to hold, so each element is its own index, modulo a prime."""
+    params, columns, prime = bench.params, 2**31 - 1, 1_000_003
+    dtype, width, size = params.format.dtype, params.format.width, params.line_elements
+
+    async def serve():
+        while True:
+            [fetch] = await bench.receive("m_axis_fetch", 1)
+            indices = np.arange(fetch["start"] * size, (fetch["start"] + fetch["count"]) * size)
+            bench.send("s_axis_x", to_beats((indices % prime).astype(dtype), BEAT_BITS))
+
+    bench.start(serve())
+    flipped = [index ^ 1 << bit for index in (0, columns - 1) for bit in range(1, 31)]
+    col_ind = np.array([each for index in flipped for each in (index, 0, index, columns - 1)], INDEX_DTYPE)
+    for indices in (col_ind, np.roll(col_ind, 1)):
+        bench.send("s_axis_columns", [{"data": columns}])
+        bench.send("s_axis_row_ptr", to_beats(np.arange(len(indices) + 1, dtype=INDEX_DTYPE), INDEX_BITS))
+        bench.send("s_axis_col_ind", to_beats(indices, INDEX_BITS * params.lanes))
+        bench.send("s_axis_values", to_beats(np.ones(len(indices), dtype), width * params.lanes))
+        bench.expect("m_axis_y", to_beats((indices % prime).astype(dtype), width))
+        bench.expect("m_axis_errors", [{"data": 0}])
+    await bench.drain()
+
+
 @holds("spmv_csr", [FREE], lambda params: {"bad": st.lists(damaged(params), min_size=1, max_size=3)}, examples=8)
 async def test_reports_a_bad_job_and_takes_the_next(bench, bad):
     host = Host(bench)

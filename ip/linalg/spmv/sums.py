@@ -50,7 +50,7 @@ def _side(
     params: SpmvParams,
 ) -> Parts:
     # A delay line of one packed word simulates much faster than one for each field.
-    line_bits, folds = len(access.line), partner is not None
+    line_bits, folds, lends = len(access.line), partner is not None, flow is not None
     early, due = (bits(1 + len(access.lane) + line_bits) for _ in range(2))
     update, write_back = bits(1 + line_bits), bits(1 + line_bits)
     read, read_line, write, write_line = flag(), bits(line_bits), flag(), bits(line_bits)
@@ -75,13 +75,15 @@ def _side(
     @always(clk.posedge)
     def operands() -> None:
         clears.next = clear
-        flows.next = flowing
-        stores.next = folds and store and not clear
+        if lends:
+            flows.next = flowing
+        if folds:
+            stores.next = store and not clear
         adds.next = due[len(due) - 1]
         lane.next = due >> line_bits
-        enable.next = adds or clears or stores
-        if adds or clears or stores:
-            old.next = 0 if clears else flow_addend if flows else word
+        enable.next = adds or clears or (folds and stores)
+        if adds or clears or (folds and stores):
+            old.next = 0 if clears else flow_addend if lends and flows else word
             addend.next = products[lane] if adds else 0
             if folds and stores:
                 addend.next = partner
