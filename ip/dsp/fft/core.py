@@ -61,7 +61,7 @@ def _core(
     """Everything is counted from the job's registers, so that no memory's answer can leave a frame half done."""
     width = params.lanes * SAMPLE_BITS
     walks, layout = [Walk() for _ in ARRAYS], Layout(params.tile * params.max_length // params.lanes)
-    built, streams = [_plan(clk, job, walks, layout, params)], []
+    built, streams = [_plan(clk, job, buffers[params.stripes].beats, walks, layout, params)], []
     for index, (array, walk) in enumerate(zip(ARRAYS, walks, strict=True)):
         own, whole = slice(index * params.stripes, (index + 1) * params.stripes), vector_stream(BEAT_BITS)
         engine, adapter = (write_rows, to_shell) if array == "result" else (read_rows, from_shell)
@@ -82,8 +82,11 @@ def _core(
 
 
 @module
-def _plan(clk: Wire, job: Record, walks: list[Walk], layout: Layout, params: FftKernelParams) -> Parts:
-    """What follows from the registers, which hold still from well before a job's start."""
+def _plan(clk: Wire, job: Record, room: Wire, walks: list[Walk], layout: Layout, params: FftKernelParams) -> Parts:
+    """What follows from the registers, which hold still from well before a job's start.
+
+    A job with more images or rows than the result's `room` has beats is refused, or it might fail for hours.
+    """
     source, result, weights = walks
     beat_bits, tile_bits = index_width(BEAT_SAMPLES), index_width(params.tile)
     fits, height, refused = flag(), bits(tile_bits + 1), flag()
@@ -95,7 +98,8 @@ def _plan(clk: Wire, job: Record, walks: list[Walk], layout: Layout, params: Fft
         for length in params.lengths:
             known = known or job.length == length
             square = square or job.rows == length
-        fits.next = known and (square or job.transposed == 0)
+        wild = bool(job.images > room or job.rows > room * params.stripes)
+        fits.next = known and (square or job.transposed == 0) and (not wild or job.images == 0 or job.rows == 0)
         height.next = 1 if job.transposed == 0 else params.tile if job.rows >> tile_bits != 0 else job.rows
 
     @always(clk.posedge)

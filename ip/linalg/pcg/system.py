@@ -147,7 +147,7 @@ def _supervise(
     def follow() -> None:
         refused.next = concat(*addresses) & within_beats != 0 or active == 0 or active > len(is_last)
         for cu in range(len(is_last)):
-            is_last[cu].next = active <= cu + 1
+            is_last[cu].next = active <= cu + 1 or cu == len(is_last) - 1  # a refused job must end too
         if report.high or report.low:
             notice.released.next = report.high
         stuck = bool(waited[len(waited) - 1])
