@@ -61,7 +61,8 @@ async def test_known_faults_of_other_engines(bench):
         (Command(0xFFA, 12), [(0xFF8, 2), (0x1000, 2)]),  # across 4 KB
         (Command(0xF, 2), [(0xC, 1), (0x10, 1)]),
         (Command(0x21, 0), []),
-        (Command(0x20, 5, rows=0), []),
+        (Command(0x20, 2**32 - 1, rows=0), []),
+        (Command(0x20, 0, rows=2**32 - 1), []),
         (Command(0x20, 32), [(0x20, 4), (0x30, 4)]),  # ends with a burst
     ):
         bench.channels["m_axi_ar"].beats.clear()
@@ -77,6 +78,8 @@ async def test_asks_for_no_more_than_its_buffer_holds(bench):
     await bench.wait(100)
     asked = sum(beats for _, beats in bursts(bench, "m_axi_ar"))
     assert params.buffer_beats - params.burst_beats < asked <= params.buffer_beats
+    await bench.reset()
+    await reads_as_modelled(bench, [Command(0, 3 * params.lanes)], memory)
 
 
 @holds("dma_read", [ALIGNED, CONTIGUOUS], stalls=False)

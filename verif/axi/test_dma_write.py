@@ -87,6 +87,13 @@ async def test_known_faults_of_other_engines(bench):
         bench.expect("m_axis_status", [{"fault": Fault.SHORT}])
     await bench.drain()
 
+    # Nor may the vector that a reset cuts short reach the next command's address.
+    bench.send("s_axis_command", [command_beat(Command(0x101, 99))])
+    bench.send("s_axis", to_beats(bytes(99), bench.params.width))
+    await bench.wait(8)
+    await bench.reset()
+    await writes_as_modelled(bench, [(Command(0x40, 9), 0)])
+
 
 @holds("dma_write", [ALIGNED, CONTIGUOUS], stalls=False)
 async def test_latency_rate_and_overlap_of_commands(bench):

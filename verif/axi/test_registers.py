@@ -1,8 +1,8 @@
-from cocotbext.axi import AxiLiteBus, AxiLiteMaster
 from hypothesis import strategies as st
 
 from bitflume.models.axi.registers import Registers
 from bitflume.spec.registers import CONTROL, Control, RegisterParams
+from bitflume.verif.axi.host import Host
 from bitflume.verif.kit import holds
 
 PARAMS = RegisterParams(arguments=(40, 1, 32), results=(35,))
@@ -17,7 +17,7 @@ STEPS = st.one_of(
 
 async def attach_host(bench):
     dut = bench.dut
-    host = bench.keep("host", lambda: AxiLiteMaster(AxiLiteBus.from_prefix(dut, "s_axi_control"), dut.clk, dut.rst))
+    host = Host(bench, bench.params.layout()).bus
     for half, names in ((host.write_if, ("aw", "w", "b")), (host.read_if, ("ar", "r"))):
         for name in names:
             getattr(half, f"{name}_channel").set_pause_generator(bench.pauses())

@@ -3,8 +3,11 @@
 import argparse
 import subprocess
 import sys
+from pathlib import Path
 
 from bitflume.catalogue import BLOCKS
+from bitflume.files import replacing
+from bitflume.verif.coverage.page import page
 from bitflume.verif.coverage.plan import all_plans
 from bitflume.verif.coverage.score import TARGETS, Score
 
@@ -14,6 +17,7 @@ def main() -> int:
     parser.add_argument("blocks", nargs="*", metavar="BLOCK", choices=list(BLOCKS), help="by default, all")
     parser.add_argument("--run", action="store_true", help="first run the tests that the plans name")
     parser.add_argument("--unhit", action="store_true", help="list what is unhit even in a block that passes")
+    parser.add_argument("--page", type=Path, help="write the figures and plans here, as Markdown")
     options = parser.parse_args()
     names, plans = options.blocks or list(BLOCKS), all_plans()
     chosen = [plans[name] for name in names if name in plans]
@@ -24,7 +28,11 @@ def main() -> int:
         tests = dict.fromkeys(test for plan in chosen for test in plan.tests.values())
         if subprocess.run([sys.executable, "-m", "pytest", "-q", "-m", "", "--rtl-coverage", *tests]).returncode:
             return 1
-    for score in map(Score, chosen):
+    scores = [Score(plan) for plan in chosen]
+    if options.page:
+        with replacing(options.page) as draft:
+            draft.write_text(page(scores))
+    for score in scores:
         figures = (f"{kind} {score.share(kind)} (raw {score.raw[kind]})" for kind in TARGETS)
         print(f"{score.plan.block}: {', '.join(figures)}")
         unhit = score.unhit() if options.unhit or (score.faults() and not score.unmeasured) else ()

@@ -85,3 +85,8 @@ def all_plans() -> dict[str, Plan]:
 def is_run_of(run: str, test: str) -> bool:
     """Whether pytest's name `run` is that of `test`, or of one of its cases."""
     return run == test or run.startswith((f"{test}[", f"{test}::"))
+
+
+def tests_in(file: str, **properties: str) -> dict[str, str]:
+    """A plan's `tests`, from the property that each test of one file checks."""
+    return {claim: f"{file}::{test}" for test, claim in properties.items()}

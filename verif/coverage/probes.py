@@ -35,7 +35,7 @@ def label(cover: Cover) -> str:
 
 
 def port_covers(sources: Sources) -> Iterator[Cover]:
-    """What every block must meet at its ports. AXI4 ports share their points, and `registers` has the control port's."""
+    """What every block must meet at its ports. AXI4 ports share their points; `registers` has those of control."""
     ports = verilog.ports(sources[verilog.top_file(sources)])
     offers, packets = [], []
     for channel in handshakes(port for port in ports if not port.name.startswith("s_axi_control")):

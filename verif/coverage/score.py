@@ -94,7 +94,7 @@ class Score:
             elif missed:
                 statement, arm = _ARM.split(name)[:2] if kind == "line" else (name, "")
                 arms[f"{kind} {module}: {textwrap.shorten(statement, 160)}"].append(arm)
-        yield from (" ".join([statement, *each]) for statement, each in arms.items())
+        yield from (" ".join([statement, *each]).rstrip() for statement, each in arms.items())
         for module, count in counts.most_common():
             groups = (f"{' '.join(names)} [{spans(mask)}]" for mask, names in toggles[module].items())
             yield f"toggle {module}, {count} bits: {'; '.join(groups)}"

@@ -6,7 +6,7 @@ from bitflume.export import Port
 from bitflume.files import digest
 from bitflume.verif.coverage.plan import TOP, Sources
 
-_DECLARATION = re.compile(r"^ *(?:(input|output) )?(?:wire|reg) (?:\[(\d+):0\] )?(\w+)", re.MULTILINE)
+_DECLARATION = re.compile(r"^(?: +(input|output) )?(?:wire|reg) (?:\[(\d+):0\] )?(\w+)", re.MULTILINE)
 
 
 def top_file(sources: Sources) -> str:

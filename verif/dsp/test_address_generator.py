@@ -25,6 +25,9 @@ async def test_equals_the_model(bench, sweeps):
 
 @holds("address_generator", [AddressParams()], stalls=False)
 async def test_gives_an_address_a_cycle(bench):
+    bench.send("s_axis", [Sweep(9, 65535, 2, 65535)._asdict()])
+    assert [beat["data"] for beat in await bench.receive("m_axis", 3)] == [9, 11, 13]
+    await bench.reset()
     submit(bench, [Sweep(5, 3, 65535, 2, 10), Sweep(0, 1), Sweep(7, 1, rows=2, pitch=1)])
     await bench.drain()
     channel = bench.channels["m_axis"]

@@ -7,6 +7,8 @@ from bitflume.spec.dsp import CorrelatorParams
 from bitflume.verif.dsp.integers import signed, words
 from bitflume.verif.kit import holds
 
+SMALL = CorrelatorParams(codes=8, width=16, max_length=4)
+
 
 async def despread(bench, codes, vectors):
     """Offers the codes while the last samples may still be going in."""
@@ -31,11 +33,24 @@ def some_jobs(params):
     return {"jobs": st.lists(st.tuples(codes, vectors), max_size=3)}
 
 
-@holds("correlator", [CorrelatorParams(codes=8, width=16, max_length=4)], some_jobs)
+@holds("correlator", [SMALL], some_jobs)
 async def test_equals_the_model(bench, jobs):
     for codes, vectors in jobs:
         await despread(bench, codes, vectors)
     await bench.drain()
+
+
+@holds("correlator", [SMALL], stalls=False)
+async def test_takes_new_codes_first_and_waits_for_a_late_reader(bench):
+    params, samples = bench.params, list(range(1, 41))
+    bench.send("s_axis_codes", words([0], params.codes))
+    await bench.drain(linger=2)
+    bench.send("s_axis_codes", words([0, 1], params.codes))
+    bench.send("s_axis", words(samples, params.width))
+    await bench.wait(60)
+    assert bench.channels["s_axis"].waiting
+    first_code = [beat["data"] % (1 << params.sum_width) for beat in await bench.receive("m_axis")]
+    assert first_code == [-1 % (1 << params.sum_width)] * 20, "each sample less the next"
 
 
 @holds("correlator", [CorrelatorParams()], stalls=False)

@@ -6,6 +6,8 @@ from bitflume.ip.dsp.fft.unit import latency
 from bitflume.models.dsp import fft as model
 from bitflume.spec.fft import SAMPLE_BITS, FftParams
 from bitflume.spec.fp import F32
+from bitflume.verif.fp.corners import corner_operands
+from bitflume.verif.fp.patterns import to_values
 from bitflume.verif.kit import float_vectors, holds, to_beats
 
 SMALL = [FftParams(lanes=2, max_length=16)]
@@ -45,6 +47,15 @@ async def keeps_its_rate(bench, length, frames):
     assert answered[-1] - answered[first] == len(noise) // bench.params.lanes - 1
 
 
+def corner_samples(count):
+    """Frames of 8, most of them of one magnitude, from the subnormals up to where sums overflow."""
+    random = np.random.default_rng(count)
+    exponents = random.choice([-149, -140, -127, -120, -60, 0, 60, 125, 126], (count // 8, 1))
+    parts = np.ldexp(random.uniform(-1, 1, (count // 8, 16)), exponents).astype(np.float32)
+    parts[::6] = to_values(*corner_operands("negate", F32, parts[::6].size, random), F32).reshape(-1, 16)
+    return parts.view(np.complex64).ravel()
+
+
 def some_jobs(params):
     return {"vectors": st.lists(jobs(params), min_size=1, max_size=4)}
 
@@ -62,8 +73,12 @@ async def test_takes_a_beat_a_cycle_across_frames_and_vectors(bench):
 
 @holds("fft", SMALL, stalls=False)
 async def test_waits_for_a_reader_that_comes_late(bench):
-    """More frames than the ring and the notes hold."""
-    vector = np.arange(8 * 48, dtype=np.complex64)
+    """More frames than the ring and the notes hold, after a reset in mid-frame."""
+    bench.send("s_axis_setup", [{"length": 16, "inverse": False}])
+    bench.send("s_axis", to_beats(np.ones(32, np.complex64), 128))
+    await bench.wait(12)
+    await bench.reset()
+    vector = corner_samples(8 * 48)
     bench.send("s_axis_setup", [{"length": 8, "inverse": True}])
     bench.send("s_axis", to_beats(vector, 128))
     await bench.wait(250)

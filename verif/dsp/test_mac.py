@@ -11,15 +11,21 @@ TIGHT = MacParams(width=8, guard_bits=1, result_width=8, rounding="half_up")
 CONFIGS = [MacParams(), TIGHT]
 
 
-def submit(bench, sums, shift):
-    params = bench.params
+def offer(bench, sums, shift):
+    """Returns the beats that are due."""
+    params, due = bench.params, []
     bench.dut.shift.value = shift
     for index, pairs in enumerate(sums):
         a, b = zip(*pairs, strict=True)
         for port, values, ends in (("s_axis_a", a, index % 3 != 1), ("s_axis_b", b, index % 3 != 2)):
             bench.send(port, [beat | {"last": beat["last"] and ends} for beat in words(values, params.width)])
         result, saturated = mac(a, b, shift, params)
-        bench.expect("m_axis", [{"data": result % (1 << params.result_width), "user": saturated}])
+        due.append({"data": result % (1 << params.result_width), "user": saturated})
+    return due
+
+
+def submit(bench, sums, shift):
+    bench.expect("m_axis", offer(bench, sums, shift))
 
 
 def some_sums(params):
@@ -46,6 +52,17 @@ async def test_rounds_ties_and_their_neighbours_at_full_rate(bench):
     await bench.drain()
     given, answered = bench.channels["s_axis_a"].cycles, bench.channels["m_axis"].cycles
     assert answered == list(range(given[0] + LATENCY, given[0] + LATENCY + 41))
+
+
+@holds("mac", [TIGHT], stalls=False)
+async def test_waits_for_a_reader_that_comes_late(bench):
+    for sign in (1, -1):
+        await bench.reset()
+        due = offer(bench, [[(value, sign)] * 2 for value in range(40)], shift=0)
+        await bench.wait(100)
+        assert bench.channels["s_axis_a"].waiting
+    bench.expect("m_axis", due)
+    await bench.drain()
 
 
 @holds("mac", [TIGHT], stalls=False)

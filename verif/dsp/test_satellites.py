@@ -32,7 +32,7 @@ def jobs(draw):
         (job({}), []),
         (job(FILL | READ | product | {"mac_b": "memory_1"}, tuple(sweeps), shift), given),
         (job(first | product | {"mac_b": "host"}, (sweeps[0],), shift), given),
-        (job(first | despread, (Sweep(1, 2 * count),), codes=draw(st.sampled_from([1, 3, 34]))), given),
+        (job(first | despread, (Sweep(1, 2 * count),), codes=draw(st.sampled_from([1, 3, 34, 64]))), given),
         (job({"memory_1_address": "generator_0", "host": "memory_1"}, (sweeps[0],)), []),
         (job({"mac_a": "host", "mac_b": "host", "memory_1_fill": "mac"}, shift=shift), given),
     ]
@@ -48,6 +48,37 @@ async def test_equals_the_model(bench, first, later):
     model = Satellites(bench.params)
     for fields, given in [(job(FILL), first), *later]:
         submit(bench, fields, given, model(fields, given))
+    await bench.drain()
+
+
+@holds("satellites", SMALL, stalls=False)
+async def test_long_jobs_through_every_unit(bench):
+    """Sweeps wrap round the memories, so any address will do. A reset keeps the memories' words."""
+    model, random = Satellites(bench.params), np.random.default_rng(0)
+
+    def run(links, count, *sweeps, **settings):
+        given, fields = random.integers(-(2**31), 2**31, count).tolist(), job(links, sweeps, **settings)
+        submit(bench, fields, given, model(fields, given))
+
+    def sweep(count, rows=1):
+        base, stride, pitch = random.integers(1 << 16, size=3).tolist()
+        return Sweep(base, count, stride, rows, pitch)
+
+    run(FILL, 16)
+    await bench.drain()
+    run({"mac_a": "host", "mac_b": "host", "host": "mac"}, 30)
+    await bench.wait(15)
+    await bench.reset()
+    for shift in (0, 5, 10, 31):
+        run(READ | {"mac_a": "memory_0", "mac_b": "memory_1", "host": "mac"}, 0, sweep(9, 5), sweep(9, 5), shift=shift)
+        run({"mac_a": "generator_1", "mac_b": "generator_0", "host": "mac"}, 0, sweep(3, 4), sweep(3, 4))
+    for memory, generator in (("memory_0", "generator_1"), ("memory_1", "generator_0")):
+        despread = {f"{memory}_address": generator, "correlator_codes": memory, "correlator_samples": "host"}
+        sweeps = (sweep(0), sweep(6)) if generator == "generator_1" else (sweep(260),)
+        run(despread | {"host": "correlator"}, 3 * sweeps[-1].count // 2, *sweeps, codes=64)
+    run({"memory_0_fill": "generator_1", "memory_1_fill": "host", "host": "generator_0"}, 16, sweep(5, 3), sweep(16))
+    run({"mac_a": "host", "mac_b": "host", "memory_0_fill": "mac"}, 4)
+    run({"memory_0_address": "host", "host": "memory_0"}, 20)
     await bench.drain()
 
 

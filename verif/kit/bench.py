@@ -40,6 +40,17 @@ class Bench:
             for each in handshakes(by_name.values())
         }
         self.restart(Timing())
+        # Static switchbox tracks have no handshake, and a bus with none may be undefined until it is due.
+        flags = [name for name, port in by_name.items() if port.is_output and port.width == 1 and "_axi" not in name]
+        if flags and "icarus" in cocotb.SIM_NAME.lower():
+            cocotb.start_soon(self._watch(flags))
+
+    async def _watch(self, flags: list[str]) -> None:
+        while True:
+            await RisingEdge(self.dut.clk)
+            for name in flags:
+                if str(self.dut.rst.value) == "0" and not self.dut[name].value.is_resolvable:
+                    self.fail(f"{name} is undefined")
 
     def send(self, port: str, beats: Iterable[Beat]) -> None:
         """Queues beats for an input stream, and returns at once."""
@@ -95,6 +106,19 @@ class Bench:
     async def out_of_reset(self) -> None:
         await self.until(lambda: str(self.dut.rst.value) == "0")
 
+    async def reset(self) -> None:
+        """A reset of one cycle, at a moment of the test's choice. It forgets all that was sent and expected."""
+        await self._enter_reset(self.timing)
+        await self.wait(1)
+        self.dut.rst.value = 0
+        await Timer(1, "ns")
+
+    async def _enter_reset(self, timing: Timing) -> None:
+        await RisingEdge(self.dut.clk)
+        self.dut.rst.value = 1
+        await Timer(1, "ns")
+        self.restart(timing)
+
     def pauses(self) -> Iterator[bool]:
         """The next drawn stall pattern, for a cocotbext-axi model's `set_pause_generator`."""
         return next(self.stalls).pauses()
@@ -123,7 +147,7 @@ class Bench:
             self.failed.set()
 
     def restart(self, timing: Timing) -> None:
-        self.stalls = itertools.cycle(timing.stalls or [Stalls()])
+        self.timing, self.stalls = timing, itertools.cycle(timing.stalls or [Stalls()])
         self.scoreboard = Scoreboard(self.dut)
         self.received: dict[str, int] = {}
         for channel in self.channels.values():
@@ -139,10 +163,7 @@ class Bench:
 
     async def attempt(self, body: Callable[[], Coroutine[Any, Any, None]], timing: Timing, cycles: int) -> str:
         """Resets the block and runs `body`. If it is not done in time, returns the state of the channels."""
-        await RisingEdge(self.dut.clk)
-        self.dut.rst.value = 1
-        await Timer(1, "ns")
-        self.restart(timing)
+        await self._enter_reset(timing)
         if timing.starts_in_reset:
             await self.wait(1)
             task = self.start(body())

@@ -4,8 +4,10 @@ from bitflume.models.stream.transport import queue
 from bitflume.spec.stream import StreamParams
 from bitflume.verif.kit import holds, to_beats
 
+CONFIGS = [StreamParams(width=16)]
 
-@holds("register_slice", [StreamParams(width=16)], lambda params: {"vector": st.binary(max_size=80)}, examples=60)
+
+@holds("register_slice", CONFIGS, lambda params: {"vector": st.binary(max_size=80)}, examples=60)
 async def test_passes_every_beat_once_even_if_offered_during_reset(bench, vector):
     beats = to_beats(vector, bench.params.width)
     bench.send("s_axis", beats)

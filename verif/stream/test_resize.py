@@ -4,12 +4,10 @@ from bitflume.models.stream.transport import frame
 from bitflume.spec.stream import ResizeParams
 from bitflume.verif.kit import holds, to_beats
 
+CONFIGS = [ResizeParams(16, 48), ResizeParams(48, 16)]
 
-@holds(
-    "resize",
-    [ResizeParams(16, 48), ResizeParams(48, 16)],
-    lambda params: {"vectors": st.lists(st.binary(max_size=40), max_size=6)},
-)
+
+@holds("resize", CONFIGS, lambda params: {"vectors": st.lists(st.binary(max_size=40), max_size=6)})
 async def test_carries_the_same_vectors(bench, vectors):
     for vector in vectors:
         bench.send("s_axis", to_beats(vector, bench.params.in_width))
