@@ -1,9 +1,9 @@
 """What the `spmv` unit computes from a packed stream: the same operations in the same order, without the clock."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from bitflume.jit import cached_njit
 from bitflume.models.fp.values import canonical
 from bitflume.spec.fp import F32
 from bitflume.spec.spmv import CONTROL, KIND, LOOP_LINES, Field, Kind, SpmvParams, Sweep
@@ -101,7 +101,7 @@ def _diagonal_beats(
     return diagonal
 
 
-@njit(cache=True)
+@cached_njit()
 def _run(
     steps: NDArray[np.int64],
     rows: NDArray[np.uint16],

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from numbers import Integral
 from pathlib import Path
 from typing import Any, Self
@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bitflume.backends.interface import Backend, Span
+from bitflume.backends.spread import dot_piece, spread_dot
 from bitflume.fourier import Fourier, Samples
 from bitflume.inputs import as_vector
 from bitflume.matrix import DeviceMatrix
@@ -33,7 +34,7 @@ _NEAR_CHANNELS = 4  # those that the kernels' ports reach without a lateral link
 
 class Device:
     """`backend="rtl"` simulates the exported Verilog; `"model"` gives the same bits much sooner, and counts no cycles.
-    `"xrt"` runs on a real card, which it loads with `xclbin`. Solves and packed products use up to `cus` compute units.
+    `"xrt"` runs on a real card, which it loads with `xclbin`. Solves and products use up to `cus` compute units.
 
     Vector operations take arrays or `DeviceVector`s. A result goes into its `DeviceVector` in place; an array is never
     changed, and the result comes back as a new one. `incx` and `incy` are strides as in BLAS, and `n` the number of
@@ -134,8 +135,15 @@ class Device:
         incy: int = 1,
         n: int | None = None,
     ) -> np.floating:
-        """x · y, summed in `order`. `lanes` is the elements in a beat; by default they fill 512 bits."""
+        """x · y, summed in `order`. `lanes` is the elements in a beat; by default they fill 512 bits.
+
+        Long arrays in the order `pairwise` are dealt to the CUs. A device vector lies in one channel, so one reads it.
+        """
         params = DotParams(self.dtype, lanes, order)
+        if self.cus > 1 and (incx, incy, n) == (1, 1, None) and DeviceVector not in (type(x), type(y)):
+            x, y = as_vector(x, self.format.dtype, "x"), as_vector(y, self.format.dtype, "y")
+            if (piece := dot_piece(self.backend, params, len(x), self.cus)) < len(x) == len(y):
+                return spread_dot(self.backend, params, x, y, piece)
         spans = self._spans({"x": (self._resident(x, "x"), incx), "y": (self._resident(y, "y"), incy)}, n)
         return self.backend.dot(params, spans["x"], spans["y"])
 
@@ -235,9 +243,25 @@ class Device:
                 "a vector that is both read and written needs one stride, or the result would depend on timing"
             )
         spans = self._spans(vectors | {"the result": (result, step)}, n)
-        self.backend.map(params, spans.pop("the result"), **spans, **numbers)
+        written = spans.pop("the result")
+        spare = (
+            self._spare(result, [vector for vector, _ in vectors.values()]) if written.length == len(result) else None
+        )
+        if spare is None:
+            self.backend.map(params, written, **spans, **numbers)
+        else:
+            self.backend.map(params, written._replace(storage=spare.storage_on(self)), **spans, **numbers)
+            result.take_over(spare)
         stays = [operand for operand, _ in inputs.values()] if target is None else [target]
         return result if any(isinstance(operand, DeviceVector) for operand in stays) else result.numpy()
+
+    def _spare(self, result: DeviceVector, inputs: Sequence[DeviceVector]) -> DeviceVector | None:
+        """A new place for a result whose channel is also read, which would halve the rate."""
+        busy = {each.channel for each in inputs}
+        if result.channel in busy and not result.pinned:
+            with suppress(InputError):  # on a full card it stays where it is
+                return DeviceVector(self, len(result), min(set(range(_NEAR_CHANNELS)) - busy))
+        return None
 
     def _spans(self, vectors: Mapping[str, tuple[DeviceVector, int]], n: int | None) -> dict[str, Span]:
         """Checks that every vector has the elements that its stride asks for. A stride of 0 repeats the first."""

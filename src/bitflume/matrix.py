@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from scipy.sparse.linalg import LinearOperator
 
 from bitflume.backends.interface import Cost
-from bitflume.backends.spread import SpreadProduct
+from bitflume.backends.spread import SpreadCsr, SpreadProduct
 from bitflume.inputs import as_matrix, as_vector
-from bitflume.packer import Packings, Recipe, split
+from bitflume.packer import PackedMatrix, Packings, Recipe, split
 from bitflume.spec.errors import InputError
 from bitflume.spec.params import unknown
 from bitflume.spec.spmv import LAYOUTS, ORDERS, SpmvParams
@@ -45,8 +45,9 @@ class DeviceMatrix(LinearOperator):
         super().__init__(np.dtype(device.format.dtype), self.source.shape)
         self.device, self.order, self.layout, self.nnz = device, order, layout, self.source.nnz
         self.cost: Cost | None = None
-        self.numbering: NDArray[np.int32] | None = None
-        self.cus, self._spread = 1, None
+        self.cus = 1
+        self._renumbered: PackedMatrix | None = None
+        self._spread: SpreadProduct | SpreadCsr | None = None
         rows, columns = self.shape
         vectors = {"x": columns * self.dtype.itemsize, "y": rows * self.dtype.itemsize}
         seconds = self.packings.seconds
@@ -59,11 +60,17 @@ class DeviceMatrix(LinearOperator):
                 self.cus, self._spread = recipe.cus, SpreadProduct(device.backend, device.system(), packed)
             else:
                 whole = packed.whole(self.shape, self.nnz)
-                self.numbering, self._product = whole.numbering, device.backend.load_packed(whole)
+                self._renumbered = None if whole.numbering is None else whole
+                self._product = device.backend.load_packed(whole)
         else:
             plain = as_matrix(self.source, self.dtype)
             device.backend.check_fits({"values": plain.data.nbytes, "indices": 4 * (plain.nnz + rows + 1), **vectors})
-            self._product = device.backend.load_csr(plain, CsrParams(device.dtype, order))
+            params = CsrParams(device.dtype, order)
+            self.cus = SpreadCsr.copies(device.backend, plain, params, device.cus)
+            if self.cus > 1:
+                self._spread = SpreadCsr(device.backend, plain, params, self.cus)
+            else:
+                self._product = device.backend.load_csr(plain, params)
         self.pack_seconds = self.packings.seconds - seconds
 
     def save(self, path: str | Path) -> None:
@@ -71,7 +78,7 @@ class DeviceMatrix(LinearOperator):
         self.packings.save(path)
 
     def _multiply(self, x: DeviceVector, y: DeviceVector) -> None:
-        """y = A x, with both on the device and in the order of `numbering`."""
+        """y = A x, with both on the device and in the packer's numbering."""
         if (len(y), len(x)) != self.shape or x is y:
             raise InputError(f"a {self.shape[0]} x {self.shape[1]} matrix needs separate vectors of those lengths")
         self.cost = self._product(x.storage_on(self.device), y.storage_on(self.device))
@@ -79,7 +86,7 @@ class DeviceMatrix(LinearOperator):
     def __matmul__(self, x: Any) -> Any:
         if not isinstance(x, DeviceVector):
             return self._matvec(x) if np.ndim(x) == 1 else super().__matmul__(x)
-        if self.numbering is not None or self._spread:
+        if self._renumbered or self._spread:
             return self.device.vector(self._matvec(x.numpy()))
         y = DeviceVector(self.device, self.shape[0])
         self._multiply(x, y)
@@ -94,12 +101,13 @@ class DeviceMatrix(LinearOperator):
             self.device.require_open()
             y, self.cost = self._spread(as_vector(x, self.dtype, "x", self.shape[1]))
             return y
-        order = slice(None) if self.numbering is None else self.numbering
+        moved = self._renumbered
+        x_order, y_order = (moved.x_order, moved.y_order) if moved else (slice(None), slice(None))
         x_there, y_there = self._vectors
-        x_there.assign(as_vector(x, self.dtype, "x", self.shape[1])[order])
+        x_there.assign(as_vector(x, self.dtype, "x", self.shape[1])[x_order])
         self._multiply(x_there, y_there)
         y = np.empty(self.shape[0], self.dtype)
-        y[order] = y_there.numpy()
+        y[y_order] = y_there.numpy()
         return y
 
     @cached_property

@@ -18,7 +18,8 @@ class DeviceVector:
 
     def __init__(self, device: "Device", length: int, channel: int | None = None) -> None:
         self.device, self.length = device, length
-        self._storage = device.backend.allocate(length, device.next_channel() if channel is None else channel)
+        self.channel, self.pinned = device.next_channel() if channel is None else channel, channel is not None
+        self._storage = device.backend.allocate(length, self.channel)
 
     def __len__(self) -> int:
         return self.length
@@ -35,6 +36,10 @@ class DeviceVector:
 
     def assign(self, values: ArrayLike) -> None:
         self.device.backend.write(self._storage, as_vector(values, self.device.format.dtype, "the vector", self.length))
+
+    def take_over(self, other: "DeviceVector") -> None:
+        """Its memory and values, in place of this one's."""
+        self.channel, self._storage = other.channel, other._storage
 
     def storage_on(self, device: "Device") -> Storage:
         if device is not self.device:

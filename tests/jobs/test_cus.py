@@ -118,7 +118,7 @@ def test_a_saved_matrix_is_not_packed_again(capsys, tmp_path, command, cus):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda arrays: arrays.update(bitflume_packings='{"format": 2}'), "format 2, which needs a later bitflume"),
+        (lambda arrays: arrays.update(bitflume_packings='{"format": 3}'), "format 3, which needs a later bitflume"),
         (lambda arrays: arrays.pop("0_0"), "damaged"),
         (lambda arrays: arrays.update({"0_0": arrays["0_0"][:-1]}), "damaged"),
         (lambda arrays: arrays.update(data=arrays["data"] * 2), "changed since it was packed"),

@@ -1,21 +1,24 @@
 """Products through `Device`, on the exported kernel."""
 
+from unittest import mock
+
 import numpy as np
 import pytest
 from scipy import sparse
 from scipy.sparse.linalg import eigsh
 from scipy.stats import gmean
 
-from bitflume import Device, InputError, load_matrix
+from bitflume import Device, InputError, Packings, load_matrix
 from bitflume.platforms import list_cards
+from bitflume.sim import Buffer, Simulator
 from bitflume.spec.spmv import LAYOUTS, ORDERS
 from bitflume.tolerance import assert_product
-from bitflume.verif.linalg.matrices import FAULT_CASES
+from bitflume.verif.linalg.matrices import FAULT_CASES, scattered
 
 
-def on_both(matrix, x, platform="ideal", dtype="f64", **options):
+def on_both(matrix, x, platform="ideal", dtype="f64", cus=1, **options):
     """The product on RTL and its cost, once the model has given the same bits."""
-    with Device(platform, dtype) as rtl, Device(platform, dtype, "model") as model:
+    with Device(platform, dtype, cus=cus) as rtl, Device(platform, dtype, "model", cus) as model:
         operator, twin = rtl.matrix(matrix, **options), model.matrix(matrix, **options)
         y = operator @ x
         assert y.tobytes() == (twin @ x).tobytes()
@@ -65,6 +68,46 @@ def test_a_scattered_matrix_larger_than_the_window(order):
     x = generator.standard_normal(70_000)
     y, _ = on_both(matrix, x, "u55c", order=order, renumber=False)
     assert_product(y, matrix, x)
+
+
+@pytest.mark.parametrize("shape", [(70_000, 70_000), (65_000, 99_000)])
+def test_columns_numbered_apart_from_the_rows_survive_saving(shape, tmp_path):
+    matrix, x = sparse.random_array(shape, density=1e-5, rng=0), np.random.default_rng(0).standard_normal(shape[1])
+    y, cost = on_both(matrix, x, "u55c")
+    assert_product(y, matrix, x)
+    assert cost.cycles < 0.8 * on_both(matrix, x, "u55c", renumber=False)[1].cycles
+    Device(backend="model").matrix(matrix).save(tmp_path / "a.npz")
+    loaded = Device(backend="model").matrix(Packings.load(tmp_path / "a.npz"))
+    assert ((loaded @ x).tobytes(), loaded.pack_seconds) == (y.tobytes(), 0)
+
+
+@pytest.mark.parametrize("name", ["mesh", "unsorted", "one long row"])
+def test_copies_of_the_csr_kernel_give_the_bits_of_one(name):
+    lonely = sparse.vstack([sparse.csr_array((30, 900)), scattered(1, 20_000, 900), sparse.csr_array((30, 900))], "csr")
+    matrix = {"mesh": load_matrix("mesh:6"), "unsorted": scattered(3000, 9, 500), "one long row": lonely}[name]
+    x = np.random.default_rng(0).standard_normal(matrix.shape[1])
+    (y, one), (spread, ten) = (on_both(matrix, x, "u55c", cus=cus, layout="csr") for cus in (1, "max"))
+    assert spread.tobytes() == y.tobytes()
+    assert ten.cycles <= one.cycles / (1 if name == "one long row" else 6)
+
+
+@pytest.mark.parametrize(
+    ("layout", "cus"), [("packed", 1), ("csr", 1), ("csr", 2), pytest.param("packed", 2, marks=pytest.mark.long)]
+)
+def test_a_repeated_product_moves_only_its_vectors(layout, cus):
+    matrix, x = load_matrix("mesh:4"), np.ones(300)
+    with Device(cus=cus) as device:
+        operator = device.matrix(matrix, layout=layout)
+        first = operator @ x
+        with (
+            mock.patch("bitflume.matrix.split") as packs,
+            mock.patch("bitflume.runtime.kernel.kernel_sources") as exports,
+            mock.patch.object(Simulator, "open_kernel") as builds,
+            mock.patch.object(Buffer, "write", autospec=True, side_effect=Buffer.write) as writes,
+        ):
+            assert (operator @ (2 * x)).tolist() == (2 * first).tolist()
+    assert (packs.call_count, exports.call_count, builds.call_count, writes.call_count) == (0, 0, 0, cus)
+    assert sum(call.args[1].nbytes for call in writes.call_args_list) <= cus * (x.nbytes + 128)
 
 
 def rate(source):

@@ -35,6 +35,32 @@ def test_kernels_work_in_place_with_strides(device, incx, incy, n):
         np.testing.assert_array_equal(y_there.numpy(), y)
 
 
+@pytest.mark.parametrize(("length", "gain"), [(5000, 1), (8193, 1.3), (65_536, 8), (70_001, 5)])
+def test_a_pairwise_dot_on_many_cus_keeps_its_bits(length, gain):
+    x, y = np.random.default_rng(0).standard_normal((2, length)) * np.logspace(0, 9, length)
+    with Device() as one, Device(cus="max") as many, Device(backend="model", cus=3) as model:
+        assert one.dot(x, y).tobytes() == many.dot(x, y).tobytes() == model.dot(x, y).tobytes()
+        assert many.cycles <= one.cycles / gain
+        assert np.signbit(model.dot(np.full(length, -0.0), abs(y)))
+        assert model.dot(x, y, "sequential") == np.add.accumulate(x * y)[-1]
+
+
+def test_ports_that_share_a_channel_get_no_copies_of_a_kernel():
+    assert Device("zu9eg", backend="model", cus="max").matrix(np.ones((99, 99)), layout="csr").cus == 1
+
+
+def test_a_result_moves_to_an_idle_channel_unless_it_is_pinned():
+    x, y = np.random.default_rng(0).standard_normal((2, 20_000))
+    cycles = []
+    for channel in (None, 1):
+        with Device() as device:
+            x_there, y_there = device.vector(x), device.vector(y, channel)
+            assert device.axpy(2, x_there, device.axpy(3, x_there, y_there)) is y_there
+            np.testing.assert_array_equal(y_there.numpy(), 2 * x + (3 * x + y))
+            cycles.append(device.cycles)
+    assert cycles[0] < 0.6 * cycles[1]
+
+
 def test_arrays_are_never_changed(device):
     x, y = np.arange(3.0), np.ones(5)
     assert device.axpy(2, x, y, incy=2).tolist() == [1, 1, 3, 1, 5]

@@ -1,6 +1,7 @@
 """What a back end offers. Both give the same bits."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -9,6 +10,7 @@ from scipy.sparse import csr_array
 
 from bitflume.models.linalg.pcg import Job
 from bitflume.packer import PackedMatrix
+from bitflume.platforms import Card
 from bitflume.spec.dot import DotParams
 from bitflume.spec.pcg import PcgParams
 from bitflume.spec.spmv_csr import CsrParams
@@ -61,7 +63,13 @@ class System(Protocol):
 
 
 class Backend(Protocol):
+    """A `copy` is one of several instances of a kernel, each on the ports after those of the last."""
+
     cycles: int | None  # of all jobs so far
+    free_ports: int  # those that copies may use, each with a channel of its own
+
+    def side_by_side(self) -> AbstractContextManager[None]:
+        """The jobs in it run on different copies, and take as long as the longest."""
 
     def close(self) -> None: ...
 
@@ -75,10 +83,15 @@ class Backend(Protocol):
 
     def map(self, params: VectorParams, result: Span, **inputs: Span | np.floating) -> None: ...
 
-    def dot(self, params: DotParams, x: Span, y: Span) -> np.floating: ...
+    def dot(self, params: DotParams, x: Span, y: Span, copy: int = 0) -> np.floating: ...
 
     def load_packed(self, packed: PackedMatrix) -> Product: ...
 
     def open_system(self, params: PcgParams, active: int, lines: int) -> System: ...
 
-    def load_csr(self, matrix: csr_array, params: CsrParams) -> Product: ...
+    def load_csr(self, matrix: csr_array, params: CsrParams, copy: int = 0) -> Product: ...
+
+
+def ports_apart(card: Card) -> int:
+    """0 where ports share a channel, since kernels are timed apart and would there slow each other."""
+    return card.ports if card.channels >= card.ports else 0

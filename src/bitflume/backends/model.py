@@ -1,11 +1,12 @@
 """Runs the bit-exact models on arrays. It needs no simulator."""
 
 from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from bitflume.backends.interface import Cost, Product, Span, Vector
+from bitflume.backends.interface import Cost, Product, Span, Vector, ports_apart
 from bitflume.models.datapath import evaluate
 from bitflume.models.linalg.dot import dot
 from bitflume.models.linalg.pcg import Pcg
@@ -25,7 +26,10 @@ class ModelBackend:
     cycles: int | None = None
 
     def __init__(self, card: Card, fmt: Format) -> None:
-        self.card, self.format = card, fmt
+        self.card, self.format, self.free_ports = card, fmt, ports_apart(card)
+
+    def side_by_side(self) -> AbstractContextManager[None]:
+        return nullcontext()
 
     def close(self) -> None:
         pass
@@ -46,7 +50,7 @@ class ModelBackend:
         arrays = {name: _view(value) if isinstance(value, Span) else value for name, value in inputs.items()}
         _view(result)[:] = evaluate(params.graph, **arrays)["result"]
 
-    def dot(self, params: DotParams, x: Span, y: Span) -> np.floating:
+    def dot(self, params: DotParams, x: Span, y: Span, copy: int = 0) -> np.floating:
         return dot(_view(x), _view(y), params)
 
     def load_packed(self, packed: PackedMatrix) -> Product:
@@ -61,7 +65,7 @@ class ModelBackend:
     def open_system(self, params: PcgParams, active: int, lines: int) -> Pcg:
         return Pcg(params, active, lines)
 
-    def load_csr(self, matrix: csr_array, params: CsrParams) -> Product:
+    def load_csr(self, matrix: csr_array, params: CsrParams, copy: int = 0) -> Product:
         sizes = [matrix.data.nbytes, *(count * INDEX_BITS // 8 for count in (matrix.nnz, len(matrix.indptr)))]
         cost = Cost(sum(size + -size % BEAT_BYTES for size in sizes))
 

@@ -1,13 +1,14 @@
 """Runs the exported kernels in the Verilator harness, or on a board."""
 
 import weakref
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from bitflume.backends.interface import Cost, Product, Span, Vector
+from bitflume.backends.interface import Cost, Product, Span, Vector, ports_apart
 from bitflume.board import Board
 from bitflume.models.stream.checksum import checksum
 from bitflume.packer import PackedMatrix
@@ -35,10 +36,20 @@ class RtlBackend:
     def __init__(self, card: Card, fmt: Format, xclbin: str | Path | None = None) -> None:
         self.simulator: Hardware = Simulator(card) if xclbin is None else Board(card, xclbin)
         self.format = fmt
-        self.kernels: dict[FloatParams, Kernel] = {}
+        self.kernels: dict[tuple[FloatParams, int], Kernel] = {}
         self.systems: dict[PcgParams, Registers] = {}
         self.cycles: int | None = 0
         self.bytes_moved = 0  # at the memory ports, by all jobs so far
+        self.free_ports = ports_apart(card) if xclbin is None else 0  # an xclbin has one copy of each kernel
+        self.start: int | None = None  # of the jobs that run side by side
+
+    @contextmanager
+    def side_by_side(self) -> Iterator[None]:
+        self.start = self.cycles
+        try:
+            yield
+        finally:
+            self.start = None
 
     def close(self) -> None:
         self.simulator.close()
@@ -59,8 +70,8 @@ class RtlBackend:
         arguments = {name: _view(value) if isinstance(value, Span) else value for name, value in inputs.items()}
         self.count(self.kernel(params).run(result=_view(result), **arguments).counters)
 
-    def dot(self, params: DotParams, x: Span, y: Span) -> np.floating:
-        results, counters = self.kernel(params).run(x=_view(x), y=_view(y))
+    def dot(self, params: DotParams, x: Span, y: Span, copy: int = 0) -> np.floating:
+        results, counters = self.kernel(params, copy).run(x=_view(x), y=_view(y))
         self.count(counters)
         return np.array([results["value"]], self.format.bits_dtype).view(self.format.dtype)[0]
 
@@ -79,8 +90,9 @@ class RtlBackend:
 
         return product
 
-    def load_csr(self, matrix: csr_array, params: CsrParams) -> Product:
-        resident = CsrMatrix(self.simulator, self.kernel(params), matrix)
+    def load_csr(self, matrix: csr_array, params: CsrParams, copy: int = 0) -> Product:
+        kernel = self.kernel(params, copy)
+        resident = CsrMatrix(self.simulator, kernel, matrix, first_port=copy * kernel.spec.ports)
 
         def product(x: Allocation, y: Allocation) -> Cost:
             return self.cost(resident.multiply(x.buffer, y.buffer), matrix_ports=2)
@@ -93,13 +105,15 @@ class RtlBackend:
             self.systems[params] = Registers(self.simulator, pcg_kernel(params))
         return PcgSystem(self.simulator, self.systems[params], params, active, lines, self.count)
 
-    def kernel(self, params: FloatParams) -> Kernel:
-        if params not in self.kernels:
-            self.kernels[params] = Kernel(self.simulator, self.declaration(params))
-        return self.kernels[params]
+    def kernel(self, params: FloatParams, copy: int = 0) -> Kernel:
+        if (params, copy) not in self.kernels:
+            spec = self.declaration(params)
+            self.kernels[params, copy] = Kernel(self.simulator, spec, range(copy * spec.ports, (copy + 1) * spec.ports))
+        return self.kernels[params, copy]
 
     def count(self, counters: Counters) -> None:
-        self.cycles = (self.cycles or 0) + counters.cycles
+        so_far = self.cycles or 0
+        self.cycles = max(so_far, (so_far if self.start is None else self.start) + counters.cycles)
         self.bytes_moved += counters.bytes_read + counters.bytes_written
 
     def cost(self, counters: Counters, matrix_ports: int) -> Cost:

@@ -1,15 +1,16 @@
 """A packed matrix, and the choices made for the whole of it: symmetry and numbering."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from bitflume.inputs import as_matrix
-from bitflume.packer.ordering import banding_order
-from bitflume.packer.panels import Panels, bit_patterns
+from bitflume.packer.ordering import Numbered, banding_order, expands
+from bitflume.packer.panels import Panels, bit_patterns, panel_lines
+from bitflume.packer.scattered import gathered
+from bitflume.packer.schedule import Indices
 from bitflume.packer.stream import Beats
 from bitflume.spec.errors import InputError
 from bitflume.spec.params import unknown
@@ -25,15 +26,29 @@ class PackedMatrix:
     nnz: int
     beats: Beats
     first_lines: int  # the beats of x that the unit expects without asking
-    numbering: NDArray[np.int32] | None
+    numbering: Indices | None
+    column_numbering: Indices | None = None  # of x, where that is not `numbering`
+
+    @property
+    def y_order(self) -> Indices | slice:
+        return slice(None) if self.numbering is None else self.numbering
+
+    @property
+    def x_order(self) -> Indices | slice:
+        return self.y_order if self.column_numbering is None else self.column_numbering
 
     @property
     def nbytes(self) -> int:
         return self.beats.nbytes
 
 
-def pack(matrix: Any, params: SpmvParams, order: str = "free", renumber: bool = True) -> PackedMatrix:
-    """`sequential` sums each row in its stored order. `free` chooses the order, and a numbering if it may."""
+def pack(
+    matrix: Any, params: SpmvParams, order: str = "free", renumber: bool = True, apart: bool = False
+) -> PackedMatrix:
+    """`sequential` sums each row in its stored order. `free` chooses the order, and a numbering if it may.
+
+    With `apart`, a matrix whose pattern is not symmetric may get another for its columns.
+    """
     if order not in ORDERS:
         raise InputError(unknown("order", order, ORDERS))
     matrix = as_matrix(matrix, params.format.dtype)
@@ -41,20 +56,36 @@ def pack(matrix: Any, params: SpmvParams, order: str = "free", renumber: bool = 
     if free:
         matrix.sum_duplicates()  # `as_matrix` has copied any matrix that this changes
     matrix = bit_patterns(matrix, params)
-    square = matrix.shape[0] == matrix.shape[1]
-    symmetric = free and square and is_symmetric(matrix)
-    numbering = None
-    if free and square and renumber and matrix.shape[0] > min(params.window // 2, 1 << params.narrow.row_bits):
-        numbering = banding_order(matrix, symmetric)
-    if numbering is not None:
-        matrix = matrix[numbering]
-        matrix.indices = np.argsort(numbering).astype(np.int32)[matrix.indices]
-    panels = Panels(matrix.shape, square, symmetric, not free, params)
+    found = symmetry(matrix) if free else Symmetry(False, False)
+    matrix, rows, columns = _renumbered(matrix, found, apart, params) if free and renumber else Numbered(matrix)
+    if rows is not None and columns is not None and np.array_equal(rows, columns):
+        columns = None
+    square = matrix.shape[0] == matrix.shape[1] and columns is None
+    panels = Panels(matrix.shape, square, found.values, not free, params)
     panels.add_rows(matrix.indptr, matrix.indices.astype(np.int32, copy=False), matrix.data)
-    beats, first_lines = panels.stream.finish()
-    return PackedMatrix(params, matrix.shape, nnz, beats, first_lines, numbering)
+    return PackedMatrix(params, matrix.shape, nnz, *panels.stream.finish(), rows, columns)
 
 
-def is_symmetric(matrix: csr_array) -> bool:
+class Symmetry(NamedTuple):
+    pattern: bool
+    values: bool
+
+
+def symmetry(matrix: csr_array) -> Symmetry:
+    """Of a canonical matrix."""
+    height, width = matrix.shape
+    # Equal sums of row and column indices are quick to check, and rare without a symmetric pattern.
+    if height != width or matrix.indices.sum(dtype=np.int64) != (matrix.nnz - matrix.indptr[1:]).sum(dtype=np.int64):
+        return Symmetry(False, False)
     mirrored = matrix.tocsc()
-    return all(np.array_equal(getattr(matrix, part), getattr(mirrored, part)) for part in ("indptr", "indices", "data"))
+    pattern = np.array_equal(matrix.indptr, mirrored.indptr) and np.array_equal(matrix.indices, mirrored.indices)
+    return Symmetry(pattern, pattern and np.array_equal(matrix.data, mirrored.data))
+
+
+def _renumbered(matrix: csr_array, found: Symmetry, apart: bool, params: SpmvParams) -> Numbered:
+    (height, width), numbered, apart = matrix.shape, Numbered(matrix), apart and not found.pattern
+    spills = min(height, width) > panel_lines(params) * params.banks
+    if height == width > min(params.window // 2, 1 << params.narrow.row_bits) and not (spills and expands(matrix)):
+        if (order := banding_order(matrix, found.pattern)) is not None:
+            numbered = numbered.moved(order, order)
+    return gathered(numbered, found.values, apart, params) if spills and (apart or height == width) else numbered

@@ -21,7 +21,7 @@ from bitflume.packer.split import Recipe, Split
 from bitflume.spec.errors import InputError
 from bitflume.spec.spmv import SpmvParams
 
-FORMAT = 1
+FORMAT = 2  # in format 1, a square matrix on one CU had one numbering for both x and y
 _INDEX, _MATRIX = "bitflume_packings", ("shape", "data", "indices", "indptr")
 
 
@@ -67,7 +67,7 @@ class Packings:
             return cls(load_matrix(source))
         try:
             index = json.loads(str(arrays[_INDEX]))
-            if index["format"] != FORMAT:
+            if index["format"] not in (1, FORMAT):
                 raise InputError(f"{source} is in packed format {index['format']}, which needs a later bitflume")
             shape, *parts = (arrays[name] for name in _MATRIX)
             if _checksum({name: arrays[name] for name in _MATRIX}) != index["checksums"]["matrix"]:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from bitflume.packer.division import Division
+from bitflume.packer.ordering import inverse
 from bitflume.packer.panels import GAP_LINES, Panels, bit_patterns, lines_of
 from bitflume.packer.schedule import Indices
 from bitflume.packer.stream import Beats
@@ -57,7 +58,7 @@ class Part(NamedTuple):
 
 def find_holdings(graph: csr_array, division: Division, local: range, banks: int) -> list[Holding]:
     """For the parts of one card, which read each other's memory: only the columns of other cards are ghosts."""
-    place = np.argsort(division.numbering).astype(np.int32)
+    place = inverse(division.numbering)
     low, high = division.bounds[[local.start, local.stop]]
     holdings = []
     for own in map(division.rows, local):

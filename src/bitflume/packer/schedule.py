@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from bitflume.jit import cached_njit
 from bitflume.spec.spmv import SpmvParams
 
 type Indices = NDArray[np.int32]
@@ -84,7 +84,7 @@ def schedule(
     return Schedule(beat - now, slot, np.array(starts, np.int64), *bases, first_wide, time - now)
 
 
-@njit(cache=True)
+@cached_njit()
 def _queue(
     entries: Indices,
     rows: Indices,
@@ -145,7 +145,7 @@ def _queue(
     return order, keys, bounds
 
 
-@njit(cache=True)
+@cached_njit()
 def _deal(
     order: Indices,
     keys: Indices,

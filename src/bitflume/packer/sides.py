@@ -5,8 +5,8 @@ two change places. Each side takes an entry only once in `hazard` cycles, so usi
 """
 
 import numpy as np
-from numba import njit
 
+from bitflume.jit import cached_njit
 from bitflume.packer.schedule import Indices
 from bitflume.spec.spmv import SpmvParams
 
@@ -25,7 +25,7 @@ def balance_sides(rows: Indices, columns: Indices, unread: range, params: SpmvPa
     return rows, columns
 
 
-@njit(cache=True)
+@cached_njit()
 def _transpose_some(rows: Indices, columns: Indices, as_row: Indices, as_column: Indices, limit: int) -> None:
     for left in range(_PASSES if len(rows) < _FEW else 2, 0, -1):
         for entry in range(len(rows)):

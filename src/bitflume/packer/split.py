@@ -1,14 +1,14 @@
 """A matrix packed for one or more compute units."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from bitflume.packer.division import Division, clusters, pieces, strips
-from bitflume.packer.matrix import PackedMatrix, is_symmetric, pack
-from bitflume.packer.ordering import pattern
+from bitflume.packer.matrix import PackedMatrix, pack, symmetry
+from bitflume.packer.ordering import inverse, pattern
 from bitflume.packer.panels import bit_patterns, panel_lines
 from bitflume.packer.parts import Holding, Part, find_holdings, pack_block, pack_parts
 from bitflume.packer.schedule import Indices
@@ -49,22 +49,23 @@ class Split:
     @classmethod
     def of_one(cls, packed: PackedMatrix, recipe: Recipe) -> Self:
         rows, columns = packed.shape
-        order = np.arange(rows, dtype=np.int32) if packed.numbering is None else packed.numbering
-        own = order if rows == columns else np.arange(columns, dtype=np.int32)
+        order, own = np.arange(rows, dtype=np.int32)[packed.y_order], np.arange(columns, dtype=np.int32)[packed.x_order]
         division = Division(order, np.array([0, rows]), np.zeros(1, np.int64))
         holding = Holding(own, own[:0], recipe.params.banks)
         return cls(recipe, division, [holding], [Part(packed.beats, packed.first_lines, rows, len(packed.beats))])
 
     def whole(self, shape: tuple[int, int], nnz: int) -> PackedMatrix:
         """The inverse of `of_one`."""
-        [part], order = self.parts, self.division.numbering
-        numbering = None if np.array_equal(order, np.arange(len(order))) else order
-        return PackedMatrix(self.recipe.params, shape, nnz, part.beats, part.first_lines, numbering)
+        [part], rows, columns = self.parts, self.division.numbering, self.holdings[0].own
+        packed = PackedMatrix(self.recipe.params, shape, nnz, part.beats, part.first_lines, None)
+        if all(np.array_equal(each, np.arange(len(each))) for each in (rows, columns)):
+            return packed
+        return replace(packed, numbering=rows, column_numbering=None if np.array_equal(rows, columns) else columns)
 
     def like(self, matrix: csr_array) -> list[Part]:
         """Another matrix in the same parts. Its entries must lie in the graph that these were made for."""
         sequential = self.recipe.order != "free"
-        symmetric = not sequential and is_symmetric(bit_patterns(matrix, self.recipe.params))
+        symmetric = not sequential and symmetry(bit_patterns(matrix, self.recipe.params)).values
         matrix = _in_order(matrix, self.division) if sequential else matrix
         return pack_parts(matrix, self.holdings, symmetric, sequential, self.recipe.params)
 
@@ -73,7 +74,7 @@ def split(matrix: csr_array, recipe: Recipe, given: csr_array | None = None) -> 
     """`given` is a second matrix, nearly the same, that is to fit the same parts."""
     params, parts = recipe.params, recipe.cus * recipe.cards
     if parts == 1 and recipe.order != "reproducible":
-        return Split.of_one(pack(matrix, params, recipe.order, recipe.renumber), recipe)
+        return Split.of_one(pack(matrix, params, recipe.order, recipe.renumber, apart=True), recipe)
     if recipe.solves:
         return _for_solver(matrix, matrix if given is None else given, recipe)
     free = recipe.order == "free"
@@ -81,7 +82,7 @@ def split(matrix: csr_array, recipe: Recipe, given: csr_array | None = None) -> 
         matrix = matrix.copy()
         matrix.sum_duplicates()
     square = free and recipe.renumber and matrix.shape[0] == matrix.shape[1]
-    symmetric = square and is_symmetric(bit_patterns(matrix, params))
+    symmetric = square and symmetry(bit_patterns(matrix, params)).values
     division = clusters(matrix, symmetric, parts, _PRODUCT_ROW) if square else strips(matrix, parts, _PRODUCT_ROW)
     packed = [_alone(matrix, cu, division.rows(cu), square, symmetric, free, params) for cu in recipe.local]
     return Split(recipe, division, [held for held, _ in packed], [part for _, part in packed])
@@ -119,7 +120,7 @@ def _for_solver(matrix: csr_array, given: csr_array, recipe: Recipe) -> Split:
 
 def _in_order(matrix: csr_array, division: Division) -> csr_array:
     """Each row's entries in the order of the division's numbering, which is the order that x lies in."""
-    place = np.argsort(division.numbering).astype(np.int32)
+    place = inverse(division.numbering)
     ordered = csr_array((matrix.data.copy(), place[matrix.indices], matrix.indptr), matrix.shape)
     ordered.sort_indices()
     return csr_array((ordered.data, division.numbering[ordered.indices], ordered.indptr), matrix.shape)

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike, NDArray
 
+from bitflume.jit import cached_njit
 from bitflume.packer.schedule import Indices, schedule
 from bitflume.spec.fp import F32, F64
 from bitflume.spec.spmv import CONTROL, KIND, MAX_FETCHES, Field, Kind, Slots, SpmvParams, Sweep
@@ -148,7 +148,7 @@ def _fields(slots: Slots, lanes: int) -> list[list[Field]]:
     return [[slots.value(slot), slots.row(slot), slots.column(slot)] for slot in range(lanes)]
 
 
-@njit(cache=True)
+@cached_njit()
 def _fill(
     beats: Beats,
     beat: NDArray[np.int64],

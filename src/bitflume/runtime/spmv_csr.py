@@ -18,7 +18,7 @@ def _narrow(indices: NDArray[np.integer]) -> NDArray[np.integer]:
 class CsrMatrix:
     """Uploads the three arrays as they are, each near the port that reads it. `kernel` is a `spmv_csr_kernel`."""
 
-    def __init__(self, device: Hardware, kernel: Kernel, matrix: csr_array) -> None:
+    def __init__(self, device: Hardware, kernel: Kernel, matrix: csr_array, first_port: int = 0) -> None:
         params = kernel.spec.params
         assert isinstance(params, CsrParams)
         if max(*matrix.shape, len(matrix.data)) > MAX_INDEX:
@@ -29,7 +29,7 @@ class CsrMatrix:
             "col_ind": _narrow(matrix.indices),
             "row_ptr": _narrow(matrix.indptr),
         }
-        ports = {reader.name: reader.port for reader in kernel.spec.readers}
+        ports = {reader.name: first_port + reader.port for reader in kernel.spec.readers}
         places = {name: (array.nbytes, device.card.channel_near(ports[name])) for name, array in arrays.items()}
         device.allocator.check_fits(places)
         self.nbytes = sum(array.nbytes for array in arrays.values())
