@@ -87,6 +87,7 @@ def test_a_failure_is_shrunk_kept_and_tried_first_until_it_passes(tmp_path, monk
     with monkeypatch.context() as broken:
         broken.setattr(blocks, "verify_block", fails_when_deep)
         broken.setattr(type(BLOCKS["fifo"]), "export", lambda *_: None)
+        broken.setattr(blocks, "lint", lambda design: "")
         failure = next(each for each in campaign.run(campaign.plan(["fifo"], 0), 600) if each.outcome == "failed")
         smallest = "bitflume verify fifo --set width=8 --set depth=8 --examples 6 --seed 1"
         assert f"{smallest} --waves" in failure.report

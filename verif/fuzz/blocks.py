@@ -1,4 +1,4 @@
-"""A block with drawn parameters passes `bitflume verify`."""
+"""A block with drawn parameters passes Verilator's lint and `bitflume verify`."""
 
 import contextlib
 import dataclasses
@@ -15,16 +15,18 @@ from bitflume.spec.params import Params
 from bitflume.vendor.profiles import profile_of
 from bitflume.verif.configuration import verify_block
 from bitflume.verif.fuzz.search import SEEDS
+from bitflume.verif.lint import lint
 
-_EXAMPLES, _SAMPLES = 6, 2
+_EXAMPLES, _FEW = 6, 2
+_SLOW = ("pcg",)  # on Icarus an example takes ten seconds
 # These multiply a design's size. Small designs simulate quickly, and their corners are near.
-_MOST = {"lanes": 5, "cus": 3, "masters": 5, "ports": 3, "steps": 3, "radius": 2, "window": 1024, "vector_lines": 256}
+_MOST = {"lanes": 5, "cus": 2, "masters": 5, "ports": 3, "steps": 3, "radius": 2, "window": 1024, "vector_lines": 256}
 _MOST_STENCIL_OPERATORS = 60
 
 
 def claims(block: Block) -> list[tuple[Callable[..., None], int]]:
     profile = profile_of(block)
-    examples = _EXAMPLES if profile and profile.properties else _SAMPLES
+    examples = _EXAMPLES if profile and profile.properties and block.name not in _SLOW else _FEW
     tries = itertools.count()
 
     @given(SEEDS, parameters(block))
@@ -32,13 +34,15 @@ def claims(block: Block) -> list[tuple[Callable[..., None], int]]:
         if not seed:
             return
         try:
-            block.export(params)
+            design = block.export(params)
         except ParameterError:
             reject()
         settings = "".join(f" --set {key}={value}" for key, value in params.settings().items())
         command = f"bitflume verify {block.name}{settings} --examples {examples} --seed {seed}"
         if not next(tries):  # the rest are made while it shrinks
             print(command)
+        warnings = lint(design)
+        assert not warnings, f"{warnings}\nOf: bitflume export {block.name}{settings}"
         for name, failure in verify_block(block, params, examples=examples, seed=seed):
             assert not failure, f"{name}:\n{failure}\nFor a waveform:\n  {command} --waves"
 

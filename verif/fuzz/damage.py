@@ -11,26 +11,8 @@ from numpy.typing import NDArray
 
 _WORDS = b"0 -1 1e999 nan 1,5 1D3 2147483648 268435456 99999999999999999999 % symmetric pattern array complex".split()
 _JUNK = st.sampled_from([*_WORDS, b"", b"\0", b"\r", b"\n", b"\xff\xfe", b"\xff\xff\xff\x7f"]) | st.binary(max_size=4)
-_VALUES: list[object] = [
-    0,
-    1,
-    -1,
-    2,
-    7,
-    2**31,
-    10**30,
-    1.5,
-    float("inf"),
-    None,
-    True,
-    "",
-    "x",
-    "-1",
-    [],
-    [[]],
-    {},
-    [0] * 3,
-]
+_NUMBERS = [0, 1, -1, 2, 7, 2**31, 10**30, 1.5, float("inf")]
+_VALUES: list[object] = [*_NUMBERS, None, True, "", "x", "-1", [], [[]], {}, [0] * 3]
 
 
 def spoil_bytes(draw: Any, data: bytes) -> bytes:

@@ -15,15 +15,15 @@ from bitflume.verif.stencil.programs import ModelRunner
 _SIZES = st.lists(SIZES, min_size=2, max_size=2)
 
 
-@given(SEEDS, programs(3), _SIZES, st.sampled_from([1, 1, 2, 4]))
+@given(SEEDS, programs(3), _SIZES, st.sampled_from([1, 1, 2, 3, 4]))
 def on_the_models(seed: int, program: Program, sizes: list[list[int]], cus: int) -> None:
     _check(seed, program, sizes, cus, is_rtl=False)
 
 
-@given(SEEDS, programs(1), _SIZES)
-def on_rtl(seed: int, program: Program, sizes: list[list[int]]) -> None:
+@given(SEEDS, programs(1), _SIZES, st.sampled_from([1, 1, 2]))
+def on_rtl(seed: int, program: Program, sizes: list[list[int]], cus: int) -> None:
     if seed:
-        _check(seed, program, sizes, 1, is_rtl=True)
+        _check(seed, program, sizes, cus, is_rtl=True)
 
 
 def _check(seed: int, program: Program, sizes: list[list[int]], cus: int, is_rtl: bool) -> None:

@@ -28,6 +28,7 @@ from bitflume.device import Device
 from bitflume.inputs import load_matrix, load_vector
 from bitflume.inputs.numpy_files import read_arrays, write_arrays
 from bitflume.packer import Packings
+from bitflume.platforms.card import CARDS
 from bitflume.runtime.fabric import FabricRuntime
 from bitflume.spec.errors import BitflumeError, InputError
 from bitflume.tolerance import assert_product
@@ -166,7 +167,14 @@ def bitstream(draw: Any, folder: Path) -> None:
         FabricRuntime(backend="model").run(mapped, random_arguments(_ROUTINE, 0, 4))
 
 
-READERS = {each.__name__: each for each in (text_matrix, binary_matrix, vector, packings, contexts, bitstream)}
+def card(draw: Any, folder: Path) -> None:
+    sample = draw(st.sampled_from(sorted(CARDS.glob("*.toml"))))
+    path = _write(folder / "card.toml", spoil_bytes(draw, sample.read_bytes()))
+    with capped():
+        Device(path, backend="model", cus="max").close()
+
+
+READERS = {each.__name__: each for each in (text_matrix, binary_matrix, vector, packings, contexts, bitstream, card)}
 
 
 def check(reader: str, data: st.DataObject) -> None:

@@ -34,7 +34,7 @@ def prepare(target: str) -> None:
     """Imports what its trials need, once for all of them."""
     hypothesis.configuration.set_hypothesis_home_dir(cache_folder("hypothesis"))
     try:
-        for program in WHOLE.get(target, ["iverilog"]):
+        for program in WHOLE.get(target, ["iverilog", "verilator"]):
             find_program(program)
         if target in WHOLE:
             importlib.import_module(f"bitflume.verif.fuzz.{target}")
