@@ -18,13 +18,14 @@ from bitflume.verif.kit import holds
 
 
 @module
-def stage(clk, rst, s_axis, m_axis, fault):
+def stage(clk, rst, s_axis, m_axis, irq, fault):
     full, held, never_set = flag(), bits(8), bits(8)
 
     @always_comb
     def offer():
         s_axis.ready.next = not full and (fault == "ready_in_reset" or not rst)
         m_axis.valid.next = full and not rst and (fault != "waits_for_ready" or m_axis.ready)
+        irq.next = never_set[0] if fault == "undefined_flag" else full
         m_axis.data.next = never_set if fault == "undefined" else held
 
     @always(clk.posedge)
@@ -44,7 +45,8 @@ def stage(clk, rst, s_axis, m_axis, fault):
 def check(fault):
     class Faulty(Block):
         def export(self, params):
-            return elaborate("bf_stage", stage, {"s_axis": Channel(data=8), "m_axis": Channel(data=8), "fault": fault})
+            ports = {"s_axis": Channel(data=8), "m_axis": Channel(data=8), "irq": flag(), "fault": fault}
+            return elaborate("bf_stage", stage, ports)
 
     given = {"words": st.lists(st.integers(0, 255), min_size=1, max_size=5)}
     return holds(Faulty("", "", StreamParams, ""), [StreamParams()], lambda params: given, max_cycles=2000)
@@ -65,6 +67,7 @@ SYMPTOMS = {
     "drops": "valid fell before ready",
     "ready_in_reset": "ready is high during reset",
     "undefined": "data is undefined while valid",
+    "undefined_flag": "irq is undefined",
     "waits_for_ready": "not done after 2000 cycles|valid fell before ready",
 }
 
@@ -77,7 +80,7 @@ def run_pytest(folder, *arguments):
 def test_each_fault_is_named_shrunk_and_replayed_with_a_waveform(tmp_path):
     (tmp_path / "test_faulty.py").write_text(FAULTY + "".join(CASE.format(fault) for fault in [*SYMPTOMS, "none"]))
     output = run_pytest(tmp_path)
-    assert "5 failed, 1 passed" in output
+    assert "6 failed, 1 passed" in output
     reports = dict(re.findall(r"_ test_(\w+)\[default\] _+\n(.*?--replay=\S+)", output, re.DOTALL))
     for fault, symptom in SYMPTOMS.items():
         assert re.search(symptom, reports[fault], re.DOTALL), reports[fault]
