@@ -9,12 +9,8 @@ import numpy as np
 from tabulate import tabulate
 
 from bitflume import compile_kernel
-from bitflume.platforms.kernel import export_kernel
-from bitflume.stencils import stencil
-from bitflume.synthesis import clock
 
 EXAMPLES = Path(__file__).parents[1] / "examples" / "fortran"
-PLATFORMS = ("ideal", "u55c", "u280")
 
 
 class Case(NamedTuple):
@@ -51,42 +47,44 @@ class Case(NamedTuple):
 
 
 CASES = [
-    *(Case("jacobi", grid) for grid in [(1024, 1024), (1021, 1023), (1027, 1025), (100, 100), (10_001, 101)]),
+    *(
+        Case("jacobi", grid)
+        for grid in [(1024, 1024), (1021, 1023), (1027, 1025), (100, 100), (10_001, 101), (10, 10_001)]
+    ),
     *(Case("relax", grid, steps) for grid, steps in [((1024, 1024), 8), ((1027, 1025), 10), ((1024, 1024), 20)]),
     Case("heat", (130, 130, 130)),
     Case("shallow_water", (1024, 1024)),
 ]
 
 
-def measure(case: Case) -> list[float]:
-    """Updates a cycle on each platform, and the bytes moved over the fewest."""
+def measure(case: Case, platforms: list[str], cus: str) -> list[float]:
+    """The units, updates a cycle on each platform, and the bytes moved over the fewest."""
     (arguments, fewest), path, rates = case.job(), EXAMPLES / f"{case.example}.f90", []
     expected = compile_kernel(path).run(arguments, backend="model").outputs
-    for platform in PLATFORMS:
-        with compile_kernel(path, platform=platform) as kernel:
+    for platform in platforms:
+        with compile_kernel(path, platform=platform, cus=cus) as kernel:
             outcome = kernel.run(arguments)
         assert outcome.cost and all(
             outcome.outputs[name].tobytes() == each.tobytes() for name, each in expected.items()
         )
         rates.append(case.steps * case.cells / outcome.cost.cycles)
         moved = outcome.cost.bytes_read + outcome.cost.bytes_written
-    return [*rates, moved / fewest]
-
-
-def engine_mhz() -> float:
-    """Of the 16-lane five-point kernel on an ECP5, with exclusive-ors in place of arithmetic that would not fit."""
-    window = stencil("i32")(lambda u: u[0, -1] ^ u[0, 1] ^ u[-1, 0] ^ u[1, 0])
-    return clock(export_kernel(window.build(tile=[1024]).kernel), seeds=[1]).mhz
+    return [kernel.program.cus, *rates, moved / fewest]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--clock", action="store_true", help="place and route the engine instead, in ten minutes")
-    if parser.parse_args().clock:
-        print(f"{engine_mhz():.0f} MHz")
-        return
-    rows = [[case.example, " × ".join(map(str, case.grid)), case.steps, *measure(case)] for case in CASES]
-    print(tabulate(rows, ["Example", "Grid", "Steps", *PLATFORMS, "Bytes ÷ fewest"], "github", floatfmt=".2f"))
+    parser.add_argument("examples", nargs="*", help="only these")
+    parser.add_argument("--platform", nargs="+", default=["ideal", "u55c"])
+    parser.add_argument("--cus", default="1", metavar="N|max")
+    options = parser.parse_args()
+    rows = [
+        [case.example, " × ".join(map(str, case.grid)), case.steps, *measure(case, options.platform, options.cus)]
+        for case in CASES
+        if case.example in options.examples or not options.examples
+    ]
+    headers = ["Example", "Grid", "Steps", "CUs", *options.platform, "Bytes ÷ fewest"]
+    print(tabulate(rows, headers, "github", floatfmt=".2f"))
 
 
 if __name__ == "__main__":

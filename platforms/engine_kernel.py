@@ -1,13 +1,14 @@
 """The shell of a kernel whose core drives its own AXI4 ports: only the registers and the job's handshake."""
 
-import importlib
+import pkgutil
 
 from myhdl import always, always_comb
 
 from bitflume.export import Design, elaborate
 from bitflume.ip.axi.bus import Axi, AxiLite
 from bitflume.ip.axi.registers import register_wires, registers
-from bitflume.ip.hdl import Parts, Record, Wire, flag, module
+from bitflume.ip.hdl import Parts, Wire, flag, module
+from bitflume.ip.stencil.parts import record
 from bitflume.platforms.kernel import export_kernel
 from bitflume.spec.host import AnyKernel, EngineSpec
 from bitflume.spec.registers import ADDRESS_BITS
@@ -31,14 +32,11 @@ def engine_kernel(clk: Wire, rst: Wire, s_axi_control: AxiLite, m_axi: list[Axi]
     wires, results = register_wires(layout.arguments), register_wires(layout.results)
     ap_start, ap_done, ap_idle, start, busy, running = (flag() for _ in range(6))
     control = registers(clk, rst, s_axi_control, ap_start, ap_done, ap_idle, ap_done, irq, wires, results, layout)
-    arguments = Record()
-    vars(arguments).update({each.name: wire for each, wire in zip(layout.arguments, wires, strict=True)})
-    source, _, function = spec.core.partition(":")
+    arguments = record(**{each.name: wire for each, wire in zip(layout.arguments, wires, strict=True)})
     ports = {"start": start, "busy": busy, "arguments": arguments, "status": results[0], "m_axi": m_axi}
     if spec.results:
-        ports["results"] = Record()
-        vars(ports["results"]).update({each.name: wire for each, wire in zip(spec.results, results[1:], strict=True)})
-    core = getattr(importlib.import_module(source), function)(clk=clk, rst=rst, **ports, params=spec.params)
+        ports["results"] = record(**{each.name: wire for each, wire in zip(spec.results, results[1:], strict=True)})
+    core = pkgutil.resolve_name(spec.core)(clk=clk, rst=rst, **ports, params=spec.params)
 
     @always_comb
     def wire() -> None:
