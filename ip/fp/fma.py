@@ -5,7 +5,7 @@ from bitflume.ip.fp.multiply import exact_product
 from bitflume.ip.fp.number import Number, number
 from bitflume.ip.fp.pipeline import bypass, stage_enables
 from bitflume.ip.fp.rounding import round_any_exponent
-from bitflume.ip.fp.shift import no_stop, normalise, unpack_normal
+from bitflume.ip.fp.shift import nearly_normalise, unpack_normal
 from bitflume.ip.hdl import Parts, Wire, clone, like, module
 from bitflume.spec.fp import Format
 from bitflume.spec.operators import OPERATORS
@@ -50,6 +50,6 @@ def fma(clk: Wire, enable: Wire, a: Wire, b: Wire, c: Wire, result: Wire, fmt: F
     wait = bypass(clk, enables[2:-9], addend.fields, late_addend.fields)
     terms = [_term(clk, enables[-9], product, product_term), _term(clk, enables[-9], late_addend, addend_term)]
     adder = unrounded_sum(clk, enables[-8:-5], product_term, addend_term, total, scale)
-    shifter = normalise(clk, enables[-5:-3], total, normal, no_stop(total))
+    shifter = nearly_normalise(clk, enables[-5:-3], total, normal)
     rounder = round_any_exponent(clk, enables[-3:], normal, result, fmt)
     return chain, operands, multiplier, wait, terms, adder, shifter, rounder

@@ -42,6 +42,16 @@ def leading_zeros(clk: Wire, enable: Wire, value: Wire, stop: Wire, count: Wire)
 @module
 def normalise(clk: Wire, enables: list[Wire], value: Number, normal: Number, stop: Wire) -> Parts:
     """Shifts the leading one to the top, or the bit that `stop` marks if that is higher. Latency 2."""
+    return _count_and_shift(clk, enables, value, normal, stop, even=False)
+
+
+@module
+def nearly_normalise(clk: Wire, enables: list[Wire], value: Number, normal: Number) -> Parts:
+    """Shifts the leading one into the top two bits, which takes a level of multiplexers less. Latency 2."""
+    return _count_and_shift(clk, enables, value, normal, no_stop(value), even=True)
+
+
+def _count_and_shift(clk: Wire, enables: list[Wire], value: Number, normal: Number, stop: Wire, even: bool) -> Parts:
     counted = clone(value)
     zeros = bits(index_width(len(value.significand)))
     counter = leading_zeros(clk, enables[0], value.significand, stop, zeros)
@@ -51,8 +61,8 @@ def normalise(clk: Wire, enables: list[Wire], value: Number, normal: Number, sto
     @always(clk.posedge)
     def shift() -> None:
         if enables[1]:
-            normal.significand.next = counted.significand << zeros
-            normal.exponent.next = counted.exponent - zeros
+            normal.significand.next = counted.significand << (zeros[:1] << 1 if even else zeros)
+            normal.exponent.next = counted.exponent - (zeros[:1] << 1 if even else zeros)
 
     return counter, wait, flags, shift
 
