@@ -209,3 +209,21 @@ async def test_corner_operands_reach_the_multipliers_adders_and_converters(bench
         script.sweep(Sweep.STORE)
     script.end().queue(bench)
     await bench.drain(linger=5)
+
+
+@pytest.mark.long
+@holds("spmv", [F32, MIXED], **ONCE)
+async def test_any_one_low_bit_of_a_product_breaks_a_tie(bench):
+    params, script = bench.params, Script(bench.params)
+    fmt, pairs = params.format, []
+    for dropped in (fmt.fraction, fmt.fraction + 1):  # the product is below two, or not
+        for bit, _ in itertools.product(range(dropped - 1), range(16)):
+            a = script.random.getrandbits(fmt.fraction) | 1 << fmt.fraction | 1
+            pairs.append((a, (1 << dropped - 1 | 1 << bit) * pow(a, -1, 1 << dropped)))
+    one = fmt.bias << fmt.fraction
+    operands = np.array([[one | each % (1 << fmt.fraction) for each in pair] for pair in pairs], np.uint64)
+    for batch in np.resize(operands, (len(pairs) // params.window + 1, params.window, 2)):
+        script.sweep(Sweep.LOAD_DIAGONAL, x=to_values(batch[:, 0], fmt), diagonal=to_values(batch[:, 1], fmt))
+        script.sweep(Sweep.STORE)
+    script.end().queue(bench)
+    await bench.drain(linger=5)

@@ -1,5 +1,6 @@
 """Jobs to draw for any stencil, and stencils that reach what the catalogue's do not."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -71,9 +72,28 @@ def draw_job(pipeline: Pipeline, seed: int, most_cells: int = 400) -> Job:
         registers[f"{array.name}_offset"] = first + np.dot(corner, strides)
         registers |= {name: strides[axis] for axis, name in layout.strides(array).items()}
     unsigned = {name: int(value) % (1 << 32) for name, value in registers.items()}
-    for name, kind in stencil.scalars.items():
-        unsigned[name] = int.from_bytes(cells(generator, kind, 1).tobytes(), "little")
-    return Job(unsigned, buffers)
+    return Job(unsigned | _scalars(generator, pipeline), buffers)
+
+
+def padded_job(pipeline: Pipeline, size: Sequence[int], seed: int = 0, **changes: int) -> Job:
+    """For the catalogue's stencil: every step on every cell of a box whose neighbours all exist, so that any bounds
+    among the `changes` to its registers give a defined result."""
+    generator, layout, kind = np.random.default_rng(seed), pipeline.layout, pipeline.stencil.types["u"]
+    registers, buffers = {"steps": pipeline.steps}, {}
+    for axis, count in enumerate(size):
+        registers |= {f"size_{axis}": count, f"low_{axis}": 0, f"high_{axis}": count}
+    for array, margins in zip(layout.arrays, (np.array(layout.halo) // 2, np.zeros(layout.rank, int)), strict=True):
+        *strides, count = np.cumprod([1, *(size + 2 * margins)]).tolist()
+        buffers[array.name] = cells(generator, kind, count)
+        registers[f"{array.name}_offset"] = int(margins @ strides)
+        registers |= {name: strides[axis] for axis, name in layout.strides(array).items()}
+    unsigned = {name: value % (1 << 32) for name, value in (registers | changes).items()}
+    return Job(unsigned | _scalars(generator, pipeline), buffers)
+
+
+def _scalars(generator: np.random.Generator, pipeline: Pipeline) -> dict[str, int]:
+    kinds = pipeline.stencil.scalars.items()
+    return {name: int.from_bytes(cells(generator, kind, 1).tobytes(), "little") for name, kind in kinds}
 
 
 def mixed() -> Pipeline:
