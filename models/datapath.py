@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from bitflume.models.operators import compute
 from bitflume.spec.errors import InputError
-from bitflume.spec.graph import Constant, Graph, Input, Operation, element_bytes
+from bitflume.spec.graph import Constant, Graph, Input, Operation
 
 
 def evaluate(graph: Graph, /, **inputs: ArrayLike) -> dict[str, NDArray[Any]]:
@@ -18,8 +18,8 @@ def evaluate(graph: Graph, /, **inputs: ArrayLike) -> dict[str, NDArray[Any]]:
         match step.node:
             case Input(name=name):
                 values.append(arrays[name])
-            case Constant(type=kind, pattern=pattern):
-                values.append(np.frombuffer(pattern.to_bytes(element_bytes(kind), "little"), kind.dtype))
+            case Constant():
+                values.append(step.node.array)
             case Operation():
                 values.append(compute(step.node, *(values[each] for each in step.operands)))
     shape = arrays[graph.vectors[0].name].shape

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from bitflume.models import nest_sweeps
 from bitflume.models.operators import compute
 from bitflume.spec.fp import Format
-from bitflume.spec.graph import Constant, Operation, element_bytes
+from bitflume.spec.graph import Constant, Operation
 from bitflume.spec.index import FUNCTIONS, Index
 from bitflume.spec.nest import Block, If, Load, Loop, Routine, Statement, Store, While
 from bitflume.spec.operators import FLAG, TYPES, Type, operators_of
@@ -174,10 +174,8 @@ class _Program:
         for place, step in enumerate(block.graph.steps):
             cast = _cast(step.node.type)
             match step.node:
-                case Constant(type=kind, pattern=pattern):
-                    self.constants[names[place]] = np.frombuffer(
-                        pattern.to_bytes(element_bytes(kind), "little"), kind.dtype
-                    )[0]
+                case Constant():
+                    self.constants[names[place]] = step.node.array[0]
                 case Operation(type=kind) as node:
                     result = f"{cast}({self._operation(node, [names[each] for each in step.operands])})"
                     is_rounded = isinstance(kind, Format) and node.operator not in _KEEP_NAN

@@ -1,6 +1,6 @@
 """The fabric generator: sites and switchboxes, wired as `spec.fabric.Fabric.graph` says."""
 
-import importlib
+import pkgutil
 from collections import defaultdict
 
 from myhdl import always, always_comb, concat
@@ -74,21 +74,16 @@ def fabric(
     for index, site in enumerate(shape.sites):
         setting, pins = by_site[site.name], [tracks[pin] for pin in shape.pins[index]]
         if site.core:
-            sites.append(
-                _core_site(
-                    clk, rst, [clear, now, entering] * site.core.stateful, setting, pins, sources[index], site.core
-                )
-            )
+            own_timing = [clear, now, entering] * site.core.stateful
+            sites.append(_core_site(clk, rst, own_timing, setting, pins, sources[index], site.core))
         elif site.role == "constant":
             sites.append(connect(sources[index], setting.value))
         elif site.role == "input":
-            sites.append(
-                long_line(clk, now, setting.wait, items.words[int(site.name.partition("_")[2])], sources[index])
-            )
+            sites.append(long_line(clk, now, setting.wait, items.words[site.number], sources[index]))
         elif site.role == "delay":
             sites.append(_delay_site(clk, now, setting, pins[0], sources[index]))
         else:
-            sites.append(_output_site(clk, setting, late_marks, pins, results[index - shape.sources]))
+            sites.append(_output_site(clk, setting, late_marks, pins, results[site.number]))
     return loader, fields, timing, mark, switchboxes, sites
 
 
@@ -126,10 +121,7 @@ def _core_site(
         parts.append(_if_used(setting.used, entering, offered))
     else:
         parts.append(connect(enable, setting.used))
-    path, _, function = core.hardware.partition(":")
-    unit = getattr(importlib.import_module(path), function)(
-        clk, rst, enable, first, setting.mode, operands, result, core
-    )
+    unit = pkgutil.resolve_name(core.hardware)(clk, rst, enable, first, setting.mode, operands, result, core)
     return parts, unit, connect(source, result)
 
 

@@ -1,7 +1,8 @@
 """Executes a configuration, knowing nothing of the kernel that it came from."""
 
-import importlib
+import graphlib
 import math
+import pkgutil
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -31,14 +32,12 @@ def evaluate(shape: Fabric, configuration: int, inputs: Sequence[Words], first: 
     if settings["signature"] != shape.signature:
         raise DeviceError("the fabric refused a configuration that was made for another")
     signals: dict[int, _Signal] = {}
-
-    def feeders(index: int) -> list[int]:
-        return [route[0] for route in shape.routes(settings, index)]
+    feeders = {index: [route[0] for route in routes] for index, routes in shape.routes(settings).items()}
 
     def arrivals(index: int, due: int | None = None) -> tuple[list[Words], int | None]:
         name = shape.sites[index].name
         waits = (shape.hop + settings[f"{name}.wait_{pin}"] for pin in range(shape.sites[index].pins))
-        arrived = [signals[source].after(wait) for source, wait in zip(feeders(index), waits, strict=False)]
+        arrived = [signals[source].after(wait) for source, wait in zip(feeders[index], waits, strict=False)]
         cycles = {due, *(each.cycle for each in arrived)} - {None}
         if len(cycles) > 1:
             raise DeviceError(f"the operands of {name} do not arrive together")
@@ -51,7 +50,7 @@ def evaluate(shape: Fabric, configuration: int, inputs: Sequence[Words], first: 
         if site.role == "constant":
             return _Signal(held[0], None)
         if site.role == "input":
-            return _Signal(inputs[int(site.name.partition("_")[2])], own["wait"] + LINE_LATENCY)
+            return _Signal(inputs[site.number], own["wait"] + LINE_LATENCY)
         core = site.core
         operands, cycle = arrivals(index, own["wait"] + LINE_LATENCY if core and core.stateful else None)
         if core is None:
@@ -62,20 +61,17 @@ def evaluate(shape: Fabric, configuration: int, inputs: Sequence[Words], first: 
         for pin in range(core.pins if core.signs else 0):
             sign, change = np.uint64(1 << core.modes[0].format.width - 1), settings[f"{site.name}.sign_{pin}"]
             operands[pin] = operands[pin] & ~(sign * bool(change & CLEAR_SIGN)) ^ sign * bool(change & FLIP_SIGN)
-        path, _, function = core.model.partition(":")
-        words = getattr(importlib.import_module(path), function)(core, own["mode"], operands, first)
+        words = pkgutil.resolve_name(core.model)(core, own["mode"], operands, first)
         return _Signal(words, cycle).after(core.latency)
 
+    try:
+        for index in graphlib.TopologicalSorter(feeders).static_order():
+            if index < shape.sources:
+                signals[index] = signal(index)
+    except graphlib.CycleError as error:
+        raise DeviceError(f"{shape.sites[error.args[1][0]].name} depends on itself") from None
     results = []
     for output in range(shape.sources, len(shape.sites)):
-        trail = [output]
-        while trail:
-            if (source := next((each for each in feeders(trail[-1]) if each not in signals), None)) in trail:
-                raise DeviceError(f"{shape.sites[trail[-1]].name} depends on itself")
-            if source is not None:
-                trail.append(source)
-            elif (done := trail.pop()) != output:
-                signals[done] = signal(done)
         mode = settings[f"{shape.sites[output].name}.mode"]
         words, _ = arrivals(output, settings["latency"] + LINE_LATENCY)
         stored = words[1] & 1 != 0 if mode == GUARDED else np.full(len(first), mode != OFF)

@@ -1,6 +1,8 @@
 """`bitflume run`, its Python form, and the examples."""
 
+import functools
 import json
+import operator
 from pathlib import Path
 
 import numpy as np
@@ -111,6 +113,14 @@ def test_module_common_and_saved_variables_are_arguments(tmp_path):
 def test_a_file_saved_another_way_is_the_same_routine(tmp_path, file, resave):
     (tmp_path / file).write_bytes(resave((EXAMPLES / file).read_text()).encode())
     assert compile_kernel(tmp_path / file).routine == compile_kernel(EXAMPLES / file).routine
+
+
+def test_a_long_sum_is_rounded_from_left_to_right(tmp_path):
+    terms = {"-x1e": -3, "-1.e-3": -1e-3, "+x1e*-1.5d+0": -4.5, "- -2.5e+4/x1e": np.float32(2.5e4) / 3, "+.1": 0.1}
+    terms = {text: np.float64(each) if "d" in text else np.float32(each) for text, each in terms.items()}
+    (tmp_path / "a.f90").write_text(f"function f(x1e); real(8) f; f = {''.join(terms) * 20}; end")
+    found = compile_kernel(tmp_path / "a.f90").run({"x1e": 3}, backend="model").outputs["f"]
+    assert found == functools.reduce(operator.add, [*terms.values()] * 20)
 
 
 @pytest.mark.parametrize("count", [0, 1, 2, 13, 64])

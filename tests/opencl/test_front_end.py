@@ -84,6 +84,7 @@ def test_a_file_as_an_editor_saves_it(source):
     ("statement", "arguments", "message"),
     [
         ("a[i + n] = 1;", {"n": 5}, ":3: a has 8 elements, but number 9"),
+        ("if (a[i] == 0) a[i] = a[i + n];", {"n": 5}, ":3: a subscript of a is out of bounds"),
         ("if (i < (uint)n - 2) a[i] = 1;", {"n": 1}, ":3: .* needs n - 2 >= 0"),
         ("a[i] = get_local_id(0);", {"n": 0}, "give local_size_0"),
     ],
@@ -91,6 +92,20 @@ def test_a_file_as_an_editor_saves_it(source):
 def test_a_run_that_could_go_wrong_is_refused(source, statement, arguments, message):
     with pytest.raises(InputError, match=message):
         compile_kernel(source(f"{HEAD}{statement} }}")).run({"a": np.zeros(8), **arguments}, [4], "model")
+
+
+def test_an_image_that_is_too_small_for_its_clamped_loads_is_refused(source):
+    body = "int x = get_global_id(0); out[x] = in[min(x + 1, n - 1)];"
+    kernel = compile_kernel(source(f"kernel void k(global float *in, global float *out, int n) {{ {body} }}"))
+    arguments = {"in": [1, 2, 3], "out": np.zeros(3), "n": 3}
+    assert kernel.run(arguments, [3], "model").outputs["out"].tolist() == [2, 3, 3]
+    with pytest.raises(InputError, match="a subscript of in is out of bounds"):
+        kernel.run(arguments | {"in": [1, 2]}, [3], "model")
+
+
+def test_a_definition_without_a_name_is_refused(source):
+    with pytest.raises(InputError, match="NAME or NAME=VALUE"):
+        read_opencl(source(f"{HEAD}}}"), defines=[""])
 
 
 def test_work_groups_are_given_as_an_argument(source):

@@ -1,25 +1,14 @@
 """Simplifies dataflow values without changing a bit of any number: constants, identities and cheaper operators."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 
 from bitflume.models.operators import compute
 from bitflume.spec.fp import F32, F64, Format
-from bitflume.spec.graph import (
-    Constant,
-    Node,
-    Operation,
-    Value,
-    apply,
-    constant,
-    convert,
-    element_bytes,
-    reinterpret,
-    select,
-)
+from bitflume.spec.graph import Constant, Node, Operation, Value, apply, constant, convert, reinterpret, select
 from bitflume.spec.operators import FLAG, Integer
 
 _COMMUTING = {"add", "multiply", "and", "or", "xor", "equal", "min", "max"}
@@ -29,15 +18,18 @@ _ROUNDING_TWICE_IS_HARMLESS = {"add", "subtract", "multiply", "divide", "sqrt", 
 
 def number_of(value: Value) -> Any:
     """A constant's Python number, or None."""
-    return _array(value.node).item() if isinstance(value.node, Constant) else None
+    return value.node.array.item() if isinstance(value.node, Constant) else None
 
 
 def wrapped(number: int, kind: Integer) -> Value:
     return Value(Constant(kind, number % (1 << kind.width)))
 
 
-def _array(node: Constant) -> Any:
-    return np.frombuffer(node.pattern.to_bytes(element_bytes(node.type), "little"), node.type.dtype)
+def table_bytes(items: Iterable[Value]) -> bytes | None:
+    """As they lie in memory, if all are constants."""
+    nodes = [each.node for each in items]
+    words = [each.array.tobytes() for each in nodes if isinstance(each, Constant)]
+    return b"".join(words) if len(words) == len(nodes) else None
 
 
 def _operator(value: Value) -> str:
@@ -109,7 +101,7 @@ class Folder:
     def _simpler(self, node: Operation, *operands: Value) -> Value | None:
         fixed = [each.node for each in operands if isinstance(each.node, Constant)]
         if len(fixed) == len(operands) and node.operator != "fma":  # whose model is slow to load
-            result = compute(node, *map(_array, fixed))
+            result = compute(node, *(each.array for each in fixed))
             return Value(Constant(node.type, int.from_bytes(result.tobytes(), "little")))
         if node.operator == "select":
             return _choice(*operands)

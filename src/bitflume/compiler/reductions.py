@@ -100,15 +100,12 @@ class _Rewriter:
     def _terms(self, block: Block, operators: dict[str, str], terms: dict[str, Variable], number: Index) -> Block:
         builder = BlockBuilder()
         nothing = {name: _identity(operator, terms[name].type) for name, operator in operators.items()}
-        inputs = []
-        for source, node in zip(block.sources, block.graph.inputs, strict=True):
-            if not isinstance(source, Load):
-                inputs.append(builder.position(source.index, node.type))
-            elif source.variable in terms:
-                inputs.append(nothing[source.variable])
-            else:
-                variable = self.routine.variables[source.variable]
-                inputs.append(builder.load(variable, source.subscripts, source.guarded, source.place))
+        inputs = [
+            nothing[each.variable]
+            if isinstance(each, Load) and each.variable in terms
+            else builder.source(each, node.type)
+            for each, node in zip(block.sources, block.graph.inputs, strict=True)
+        ]
         outputs = replay(block.graph, inputs)
         for each in block.stores:
             value, guard = outputs[each.value], outputs[each.guard] if each.guard else None

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from bitflume.board import kernel_name
+from bitflume.compiler import preprocessing
 from bitflume.compiler.fortran import Translation
 from bitflume.export.folder import design_files
 from bitflume.files import write_files, writing_to
@@ -92,7 +93,7 @@ def write_folder(program: HostProgram, card: Card, translation: Translation | No
         file = f"{name}_wrapper{'.f' if source.fixed else '.f90'}"
         files |= {file: wrapper(translation), "bitflume.f90": (_SUPPORT / "bitflume.f90").read_text()}
         library = translation.scope.shared.library
-        options = [*(f"-I{each.absolute()}" for each in library.folders), *(f"-D{each}" for each in library.defines)]
+        options = preprocessing.options(library.folders, library.defines)
         checks = ([*options, str(each.path.absolute())] for each in library.needed_by(source))
         modules = "".join(f"\t$(FC) $(FFLAGS) -cpp -fsyntax-only {' '.join(map(_for_make, each))}\n" for each in checks)
         form = "-ffixed-line-length-none" if source.fixed else "-ffree-line-length-none"

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from bitflume.compiler.fortran import Translation, translate
 from bitflume.compiler.reductions import with_reductions
+from bitflume.compiler.watching import Watch
 from bitflume.models.nest import interpret
 from bitflume.platforms import load_card
 from bitflume.porting.arguments import Arrays, flat, shaped_arguments
@@ -43,6 +44,7 @@ class CompiledKernel:
             raise InputError(f"cus must be a positive whole number or max, not {cus}")
         self._cus = int(cus) if str(cus).isdecimal() else "max"
         self._runner: Runner | None = None
+        self._watch = Watch(self.routine)
 
     @functools.cached_property
     def program(self) -> HostProgram:
@@ -66,11 +68,7 @@ class CompiledKernel:
         numbers = {name: value.item() for name, value in arrays.items() if value.size == 1}
         if broken := next((each for each in self.routine.requires if each.margin.evaluate(numbers) < 0), None):
             raise broken.place.refuse(broken.reason)
-        cost = None
-        if backend == "model":
-            interpret(self.routine, flat(arrays))
-        else:
-            cost = (backend if callable(backend) else self._on_rtl)(flat(arrays))
+        cost = self._run(flat(arrays), backend)
         spelling = {} if self.translation else {own: name for name, own in self._names(arguments).items()}
         written = (name for name in arrays if name in self.routine.written)
         return Outcome({spelling.get(name, name): arrays[name] for name in written}, cost)
@@ -91,6 +89,18 @@ class CompiledKernel:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _run(self, arrays: Arrays, backend: "str | Callable[[Arrays], Cost]") -> "Cost | None":
+        """Where an access may stray unnoticed, the model follows the call too, whatever the back end."""
+        may_stray = self._watch.is_needed(arrays)
+        if backend == "model":
+            (self._watch.interpret if may_stray else functools.partial(interpret, self.routine))(arrays)
+            return None
+        on_entry = {name: each.copy() for name, each in arrays.items() if may_stray}
+        cost = (backend if callable(backend) else self._on_rtl)(arrays)
+        if may_stray:
+            self._watch.interpret(on_entry)
+        return cost
 
     def _on_rtl(self, arrays: Arrays) -> "Cost":
         from bitflume.runtime.host import Runner

@@ -63,6 +63,11 @@ class Site:
     core: Core | None = None
 
     @property
+    def number(self) -> int:
+        """Among those of its kind or, of an input or an output, of its role."""
+        return int(self.name.rpartition("_")[2])
+
+    @property
     def holds(self) -> bool:
         return self.role == "constant" or (self.core is not None and self.pins < self.core.pins)
 
@@ -233,8 +238,16 @@ class Fabric:
     def decode(self, configuration: int) -> dict[str, int]:
         return {name: configuration >> low & (1 << bits) - 1 for name, (low, bits) in self.fields.items()}
 
-    def routes(self, settings: Mapping[str, int], index: int) -> list[list[int]]:
-        """For each pin that a site uses: the source that it takes, and the track out of each column."""
+    def routes(self, settings: Mapping[str, int]) -> dict[int, list[list[int]]]:
+        """Of the outputs and the sites that they depend on. A route is a source, and the track out of each column."""
+        found, pending = {}, list(range(self.sources, len(self.sites)))
+        while pending:
+            if (index := pending.pop()) not in found:
+                found[index] = self._routes_into(index, settings)
+                pending += [route[0] for route in found[index]]
+        return found
+
+    def _routes_into(self, index: int, settings: Mapping[str, int]) -> list[list[int]]:
         site, found = self.sites[index], []
         for pin in self.pins[index][: settings[f"{site.name}.mode"] if site.role == "output" else site.pins]:
             route = [pin]

@@ -50,6 +50,11 @@ class Call:
     def text(self) -> str:
         return f"{self.function}({self.operands[0]}, {self.operands[1]})"
 
+    @property
+    def operator(self) -> str:
+        """The one of `spec.operators` that does the same. None of them does `floor_divide`."""
+        return "divide" if self.function == "quotient" else self.function
+
     def __str__(self) -> str:
         return self.text
 
@@ -103,6 +108,11 @@ class Index:
     def offset(self) -> int:
         """The constant term."""
         return dict(self.terms).get((), 0)
+
+    @property
+    def varying(self) -> tuple[tuple[Product, int], ...]:
+        """The other terms, which are the same for two indices just if they lie a constant apart."""
+        return tuple(term for term in self.terms if term[0])
 
     @functools.cached_property
     def names(self) -> frozenset[str]:

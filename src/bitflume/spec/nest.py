@@ -19,7 +19,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from bitflume.spec.errors import InputError
-from bitflume.spec.graph import Graph, Input, Value, type_name, vector
+from bitflume.spec.graph import Graph, Input, Value, operands_first, type_name, vector
 from bitflume.spec.index import ONE, ZERO, Index, IndexLike, maximum
 from bitflume.spec.operators import INTEGERS, Type
 
@@ -90,7 +90,7 @@ class Variable:
 class Load:
     variable: str
     subscripts: tuple[Index, ...] = ()
-    guarded: bool = False  # under a condition: it may lie out of bounds, and its value is then not used
+    guarded: bool = False  # under a condition: it may lie out of bounds, if its value is then not used
     place: Place = field(default=NOWHERE, compare=False, repr=False)
 
 
@@ -253,11 +253,18 @@ class BlockBuilder:
     def load(
         self, variable: Variable, subscripts: Sequence[IndexLike] = (), guarded: bool = False, place: Place = NOWHERE
     ) -> Value:
-        load = Load(variable.name, tuple(map(Index.of, subscripts)), guarded, place)
-        return self._input((load.variable, load.subscripts), load, variable.type)
+        return self.source(Load(variable.name, tuple(map(Index.of, subscripts)), guarded, place), variable.type)
 
     def position(self, index: IndexLike, kind: Type = I32) -> Value:
-        return self._input((Index.of(index), kind), Position(Index.of(index)), kind)
+        return self.source(Position(Index.of(index)), kind)
+
+    def source(self, source: Load | Position, kind: Type) -> Value:
+        key = (source.variable, source.subscripts) if isinstance(source, Load) else (source.index, kind)
+        value = self._inputs.setdefault(key, vector(f"in{len(self._inputs)}", kind))
+        assert isinstance(value.node, Input)
+        if value.node.name not in self._sources or (isinstance(source, Load) and not source.guarded):
+            self._sources[value.node.name] = source
+        return value
 
     def store(
         self,
@@ -275,18 +282,7 @@ class BlockBuilder:
 
     def build(self, place: Place = NOWHERE) -> Block:
         """With only the sources that the stores need; or, since a graph must have an input, an unused position."""
-        reached, pending = set(self._outputs.values()), list(self._outputs.values())
-        while pending:
-            fresh = set(pending.pop().operands) - reached
-            reached |= fresh
-            pending += fresh
+        reached = set(operands_first(self._outputs.values()))
         inputs = [each for each in self._inputs.values() if each in reached] or [self.position(0)]
         graph = Graph.of(inputs, **self._outputs)
         return Block(tuple(self._sources[each.name] for each in graph.inputs), graph, tuple(self._stores), place)
-
-    def _input(self, key: tuple[object, ...], source: Load | Position, kind: Type) -> Value:
-        value = self._inputs.setdefault(key, vector(f"in{len(self._inputs)}", kind))
-        assert isinstance(value.node, Input)
-        if value.node.name not in self._sources or (isinstance(source, Load) and not source.guarded):
-            self._sources[value.node.name] = source
-        return value

@@ -32,17 +32,10 @@ def _add(parent: Element | None, tag: str, **attributes: object) -> Element:
 
 
 def _panel(panel: Element, shape: Fabric, settings: dict[str, int], height: int) -> None:
-    routes, pending = {}, list(range(shape.sources, len(shape.sites)))
-    while pending:
-        if (index := pending.pop()) not in routes:
-            routes[index] = shape.routes(settings, index)
-            pending += [route[0] for route in routes[index]]
+    routes = shape.routes(settings)
     boxes = [{choices: at for at, choices in enumerate(dict.fromkeys(column))} for column in shape.graph]
-    right, source_row, pin_row = (
-        _LABEL + (shape.stages + 1) * _COLUMN,
-        height / shape.sources,
-        height / len(shape.graph[-1]),
-    )
+    right = _LABEL + (shape.stages + 1) * _COLUMN
+    source_row, pin_row = height / shape.sources, height / len(shape.graph[-1])
 
     for stage, column in enumerate(boxes):
         row, left = height / len(column), _LABEL + (stage + 1) * _COLUMN - _BOX / 2
@@ -68,13 +61,6 @@ def _panel(panel: Element, shape: Fabric, settings: dict[str, int], height: int)
         places = [(0, index * source_row, source_row)] * (index < shape.sources)
         places += [(right, shape.pins[index].start * pin_row, site.pins * pin_row)] * (site.pins > 0)
         for left, top, rows in places:
-            _add(
-                panel,
-                "rect",
-                x=left,
-                y=top,
-                width=_LABEL,
-                height=rows - 1,
-                fill=_FILLS[site.role] if is_used else _IDLE,
-            )
+            fill = _FILLS[site.role] if is_used else _IDLE
+            _add(panel, "rect", x=left, y=top, width=_LABEL, height=rows - 1, fill=fill)
             _add(panel, "text", x=left + 4, y=top + rows / 2 + 3, fill="black" if is_used else "#999").text = label

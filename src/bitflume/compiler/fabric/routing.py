@@ -6,6 +6,7 @@ so the cheapest routes to or from all sites at once take one vector operation a 
 """
 
 import functools
+import math
 import random
 from collections import Counter
 from collections.abc import Sequence
@@ -17,7 +18,8 @@ from numpy.typing import NDArray
 from bitflume.compiler.fabric.schedule import Part
 from bitflume.spec.fabric import Fabric
 
-PATIENCE = 60
+_PATIENCE = 60  # rounds
+_MOVES_TO_SETTLE = 24  # a part in trouble, about
 _PRESSURE, _MEMORY = 8.0, 0.15  # what each other user adds to a price now, and what each conflict adds for good
 _PROGRESS = 0.85
 _UNREACHABLE = 1e12
@@ -32,8 +34,11 @@ class Layout:
     routes: dict[Connection, tuple[int, ...]]  # the source, and the track out of each column
 
 
-def place_and_route(parts: Sequence[Part], shape: Fabric, patience: int = PATIENCE) -> Layout | None:
-    """None if `patience` rounds in a row do little to lessen the contention. The fabric must have sites enough."""
+def place_and_route(parts: Sequence[Part], shape: Fabric, most_moves: float = math.inf) -> Layout | None:
+    """None if many rounds in a row do little to lessen the contention, or it looks like outlasting `most_moves`.
+
+    The fabric must have sites enough.
+    """
     state = _Negotiation(parts, shape)
     # Pinned parts go first, and constants, which are as good anywhere, last.
     order = sorted(range(len(parts)), key=lambda at: (len(state.choices[at]) > 1, parts[at].kind == "constant"))
@@ -42,7 +47,7 @@ def place_and_route(parts: Sequence[Part], shape: Fabric, patience: int = PATIEN
     fewest, idle = 2 * len(parts), 0
     while troubled := state.raise_prices():
         fewest, idle = (len(troubled), 0) if len(troubled) < _PROGRESS * fewest else (fewest, idle + 1)
-        if idle == patience:
+        if idle == _PATIENCE or state.moves + _MOVES_TO_SETTLE * len(troubled) > most_moves:
             return None
         for part in troubled:
             if state.is_troubled(part):
@@ -81,7 +86,7 @@ class _Negotiation:
         self.routes: dict[Connection, tuple[int, ...]] = {}
         self.lows = [len(shape.sites) + stage * shape.tracks for stage in range(shape.stages - 1)]
         self.held: list[Counter[int]] = [Counter() for _ in parts]  # the tracks of each part's result
-        self.random = random.Random(0)
+        self.random, self.moves = random.Random(0), 0
         count = len(shape.sites) + (shape.stages - 1) * shape.tracks
         self.users = np.zeros(count)
         self.history = np.array([1 + self.random.random() / 8 for _ in range(count)])
@@ -120,6 +125,7 @@ class _Negotiation:
         return [low + track for low, track in zip(self.lows, route[1:], strict=False)]
 
     def move(self, part: int) -> None:
+        self.moves += 1
         for connection in self.connections[part]:
             if connection in self.routes:
                 self.release(connection)

@@ -1,10 +1,13 @@
 """The least fabric that runs some passes, and has some headroom for others."""
 
+import bisect
 import math
 import random
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+
+import numpy as np
 
 from bitflume.compiler.fabric.passes import AXES, Pass
 from bitflume.compiler.fabric.routing import place_and_route
@@ -12,7 +15,7 @@ from bitflume.compiler.fabric.schedule import Part, circuit
 from bitflume.compiler.fabric.windows import streams_for
 from bitflume.spec.cores import STANDARD
 from bitflume.spec.errors import ParameterError
-from bitflume.spec.fabric import MOST_TRANSFERS, RADIX, Fabric, Stock, Stream
+from bitflume.spec.fabric import MOST_SITES, MOST_TRANSFERS, RADIX, Fabric, Stock, Stream
 
 # What everyday kernels are made of: of each hundred cores, so many.
 EVERYDAY_CORES = {
@@ -24,9 +27,11 @@ EVERYDAY_CORES = {
 _EVERYDAY_SITES = {"constants": 32, "delays": 16}
 _EVERYDAY_OUTPUTS, _EVERYDAY_REACH, _ROW = 4, 512, 16
 _EVERYDAY_STREAMS = (Stream(tuple((x, y) for y in range(3) for x in range(3))), Stream(), Stream(), Stream())
-_TRIAL_PATIENCE, _PROBES, _PROBE_SHARE = 10, 3, 0.4
+_PROBES, _PROBE_SHARE = 3, 0.4
+_MOVES_A_PART, _SPARE_MOVES = 8, 2000
 _ROUTES = 2  # with only one, a kernel that has its cores too often lacks its tracks
-_TRACK_SHARES, _MORE_STAGES = (1.6, 1.3, 1.1, 0.95, 0.8, 0.7, 0.6, 0.5, 0.4), 5
+_MOST_TRACKS = 1.6  # for each source or pin
+_TRACK_COUNTS, _MORE_STAGES = 32, 5
 
 
 def outline(works: Sequence[Pass], headroom: float, spare: float) -> Fabric:
@@ -63,23 +68,35 @@ def outline(works: Sequence[Pass], headroom: float, spare: float) -> Fabric:
 def trimmed(shape: Fabric, works: Sequence[Pass], headroom: float, spare: float) -> Fabric:
     """With the cheapest interconnect that routes every pass and, if there is headroom, random circuits too.
 
-    For each number of stages, tracks are taken away until routing fails. Success is quick, so that costs one failure.
+    Stages are added for as long as each spares more tracks than it costs.
     """
-    best, least, ends = None, _least_stages(shape, _ROUTES if spare else 1), max(shape.sources, shape.pins[-1].stop)
+    best, least = None, _least_stages(shape, _ROUTES if spare else 1)
     for stages in range(least, least + _MORE_STAGES):
         timed = _timed(replace(shape, stages=stages), works, headroom, spare)
         circuits = sorted((circuit(each, timed).parts for each in works), key=len, reverse=True)
         circuits += [_probe(timed, seed) for seed in range(_PROBES if headroom else 0)]
-        for tracks in dict.fromkeys(_whole_boxes(ends * share) for share in _TRACK_SHARES):
-            trial = replace(timed, tracks=tracks)
-            if best and trial.estimated_luts >= best.estimated_luts:
-                continue
-            if not all(place_and_route(parts, trial, _TRIAL_PATIENCE) for parts in circuits):
-                break
-            best = trial
+        found = _narrowest(timed, circuits, best.estimated_luts if best else math.inf)
+        if best and not found:
+            break
+        best = found
     if best is None:
         raise ParameterError(f"no interconnect was found for a fabric of {len(shape.sites)} sites")
     return best
+
+
+def _narrowest(shape: Fabric, circuits: Sequence[Sequence[Part]], luts_to_beat: float) -> Fabric | None:
+    """By bisection. A trial may move each part only a few times, so the search takes time in proportion to them."""
+
+    def routes(trial: Fabric) -> bool:
+        return all(place_and_route(parts, trial, _SPARE_MOVES + _MOVES_A_PART * len(parts)) for parts in circuits)
+
+    nets = max(1, *(len({each for part in parts for each in part.operands}) for parts in circuits))
+    most = min(_MOST_TRACKS * max(shape.sources, shape.pins[-1].stop), RADIX * (MOST_SITES - 1))
+    counts = dict.fromkeys(map(_whole_boxes, np.geomspace(nets, most, _TRACK_COUNTS)))
+    trials = [each for tracks in counts if (each := replace(shape, tracks=tracks)).estimated_luts < luts_to_beat]
+    if not trials or not routes(trials[-1]):
+        return None
+    return trials[bisect.bisect_left(trials, True, hi=len(trials) - 1, key=routes)]
 
 
 def _timed(shape: Fabric, works: Sequence[Pass], headroom: float, spare: float) -> Fabric:

@@ -4,10 +4,11 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from bitflume.compiler.folding import table_bytes
 from bitflume.compiler.fortran import values
 from bitflume.compiler.fortran.emitter import Assign, Branch, Emitter, Steps
 from bitflume.compiler.fortran.values import Unsupported
-from bitflume.spec.graph import Constant, Value, element_bytes
+from bitflume.spec.graph import Value
 from bitflume.spec.index import ONE, ZERO, Index
 from bitflume.spec.nest import Dimension, Load, Variable
 from bitflume.spec.operators import Type
@@ -126,7 +127,7 @@ def walk(steps: Steps) -> Iterator[Assign | Load]:
     """Every assignment, and every load that comes with it."""
     for step in steps:
         value = step.value if isinstance(step, Assign) else step.condition if isinstance(step, Branch) else values.TRUE
-        yield from (each for each in values.sources(value) if isinstance(each, Load))
+        yield from (each for each in values.sources([value]) if isinstance(each, Load))
         yield from [step] if isinstance(step, Assign) else walk(step.body + getattr(step, "otherwise", []))
 
 
@@ -242,9 +243,7 @@ def table(emitter: Emitter, items: Sequence[Value]) -> View:
 
 def packed(items: Sequence[Value], kind: Type) -> bytes | None:
     """The bytes of constants."""
-    nodes = [values.convert(each, kind).node for each in items]
-    patterns = [each.pattern.to_bytes(element_bytes(kind), "little") for each in nodes if isinstance(each, Constant)]
-    return b"".join(patterns) if len(patterns) == len(items) else None
+    return table_bytes(values.convert(each, kind) for each in items)
 
 
 def reshaped(emitter: Emitter, actual: View, dimensions: tuple[Dimension, ...]) -> View:

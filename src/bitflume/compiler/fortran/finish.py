@@ -4,7 +4,7 @@ import functools
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from bitflume.compiler.folding import Folder
+from bitflume.compiler.folding import Folder, wrapped
 from bitflume.compiler.fortran import values
 from bitflume.compiler.fortran.emitter import Assign, Emitter
 from bitflume.compiler.fortran.fusion import Cycle, Fork, Fused, Group
@@ -13,7 +13,7 @@ from bitflume.spec import graph
 from bitflume.spec.graph import Value, constant
 from bitflume.spec.index import ZERO, Atom, Index
 from bitflume.spec.nest import I32, Block, BlockBuilder, If, Load, Loop, Position, Statement, Variable, While
-from bitflume.spec.operators import FLAG, Type
+from bitflume.spec.operators import FLAG, INTEGERS, Type
 
 type Cell = tuple[str, tuple[Index, ...] | None]  # a variable, or one element of an array that is split into scalars
 
@@ -21,7 +21,8 @@ type Cell = tuple[str, tuple[Index, ...] | None]  # a variable, or one element o
 class Finisher:
     def __init__(self, emitter: Emitter, fused: Fused) -> None:
         self.emitter = emitter
-        accesses = [access for each in _assignments(fused) for access in (each.target, *_loads(each))]
+        assignments = list(_assignments(fused))
+        accesses = [*(each.target for each in assignments), *_loads(_sources(assignments))]
         whole = {each.variable for each in accesses if any(at.constant is None for at in each.subscripts)}
         whole |= {*emitter.arguments, *emitter.flattened}
         self._split = {name for name, each in emitter.variables.items() if name not in whole and each.initial is None}
@@ -43,8 +44,8 @@ class Finisher:
                     needed = [e for e in each.assignments if self._cell(e.target) in live]
                     whole = (e.target for e in needed if e.guard is None)
                     live = live - {self._cell(e) for e in whole if not e.subscripts or e.variable in self._split}
-                    for assignment in needed:
-                        live |= {*map(self._cell, _loads(assignment))} | _named(_indices(assignment))
+                    sources = _sources(needed)
+                    live |= {*map(self._cell, _loads(sources))} | _named(_indices(needed, sources))
                     kept += [Group(needed)] if needed else []
                 case Fork():
                     (body, first), (otherwise, second) = (
@@ -76,19 +77,13 @@ class Finisher:
                     yield If(self._noted(each.condition), body, otherwise, each.place)
                 case Cycle(loop) if loop.variable:
                     body = tuple(self._statements(each.body, (*loops, loop.variable)))
-                    yield Loop(
-                        loop.variable,
-                        self._noted(loop.first),
-                        self._noted(loop.last),
-                        loop.step,
-                        body,
-                        place=loop.place,
-                    )
+                    first, last = self._noted(loop.first), self._noted(loop.last)
+                    yield Loop(loop.variable, first, last, loop.step, body, place=loop.place)
                 case Cycle(loop):
                     yield While(self._noted(loop.last), tuple(self._statements(each.body, loops)), loop.place)
 
     def _block(self, assignments: list[Assign], loops: tuple[str, ...]) -> Block:
-        builder, fold = BlockBuilder(), Folder()
+        builder, fold, done = BlockBuilder(), Folder(), dict[Value, Value]()
 
         def source(leaf: Leaf) -> Value:
             if isinstance(leaf.source, Position):
@@ -99,8 +94,9 @@ class Finisher:
 
         for each in assignments:
             variable, subscripts = self._located(each.target)
-            guard = None if each.guard is None else fold(values.rebuilt(each.guard, source))
-            builder.store(variable.name, subscripts, fold(values.rebuilt(each.value, source)), guard, each.target.place)
+            guard = None if each.guard is None else fold(values.rebuilt(each.guard, source, done))
+            value = fold(values.rebuilt(each.value, source, done))
+            builder.store(variable.name, subscripts, value, guard, each.target.place)
         return builder.build(assignments[0].target.place)
 
     def _located(self, access: Load) -> tuple[Variable, tuple[Index, ...]]:
@@ -137,17 +133,16 @@ def _assignments(fused: Fused) -> Iterator[Assign]:
         )
 
 
-@functools.lru_cache(maxsize=2**14)
-def _sources(assignment: Assign) -> list[Load | Position]:
-    return values.sources(assignment.value) + ([] if assignment.guard is None else values.sources(assignment.guard))
+def _sources(assignments: list[Assign]) -> list[Load | Position]:
+    return values.sources(value for each in assignments for value in (each.value, each.guard) if value is not None)
 
 
-def _loads(assignment: Assign) -> list[Load]:
-    return [each for each in _sources(assignment) if isinstance(each, Load)]
+def _loads(sources: list[Load | Position]) -> list[Load]:
+    return [each for each in sources if isinstance(each, Load)]
 
 
-def _indices(assignment: Assign) -> Iterator[Index]:
-    for each in (assignment.target, *_sources(assignment)):
+def _indices(assignments: list[Assign], sources: list[Load | Position]) -> Iterator[Index]:
+    for each in (*(each.target for each in assignments), *sources):
         yield from each.subscripts if isinstance(each, Load) else [each.index]
 
 
@@ -161,7 +156,7 @@ def _computed(value: Index, kind: Type, loops: tuple[str, ...], builder: BlockBu
         return values.position(value, kind)
     if value.names.isdisjoint(loops) or (kind != FLAG and value.affine(loops)):
         return builder.position(value, kind)
-    wide = I32 if kind.width <= 32 else kind
+    wide = I32 if kind.width <= 32 else INTEGERS["i64"]
 
     def factor(atom: Atom) -> Value:
         if isinstance(atom, str) or Index.of(atom).names.isdisjoint(loops):
@@ -169,21 +164,16 @@ def _computed(value: Index, kind: Type, loops: tuple[str, ...], builder: BlockBu
         a, b = (_computed(each, wide, loops, builder) for each in atom.operands)
         if atom.function == "floor_divide":
             return a / b - graph.convert(~graph.equal(a % b, 0) & ((a ^ b) < 0), wide)
-        return graph.convert(graph.apply("divide" if atom.function == "quotient" else atom.function, a, b), wide)
+        return graph.convert(graph.apply(atom.operator, a, b), wide)
 
     simple = Index(tuple(term for term in value.terms if Index((term,)).affine(loops)))
-    total = [] if simple == ZERO else [_computed(simple, wide, loops, builder)]
+    total = None if simple == ZERO else _computed(simple, wide, loops, builder)
     for product, coefficient in (value - simple).terms:
-        factors = [
-            *map(factor, product),
-            *[values.position(Index.of(coefficient), wide)] * (coefficient not in (1, -1)),
-        ]
-        term = functools.reduce(Value.__mul__, factors)
-        total = [
-            (total[0] if total else constant(0, wide)) - term
-            if coefficient == -1
-            else total[0] + term
-            if total
-            else term
-        ]
-    return graph.convert(total[0], kind)
+        term = functools.reduce(Value.__mul__, map(factor, product))
+        if coefficient == -1:
+            total = (constant(0, wide) if total is None else total) - term
+        else:
+            term = term if coefficient == 1 else term * wrapped(coefficient, wide)
+            total = term if total is None else total + term
+    assert total is not None
+    return graph.convert(total, kind)

@@ -28,6 +28,7 @@ from bitflume.spec.nest import Place
 
 MAX_PARENTHESES = 40
 MAX_EXPRESSION = 20_000
+_TERMS_AT_ONCE = 16
 NAME = r"[a-z][\w$]*"
 _COMPARISONS = {".lt.": "<", ".le.": "<=", ".gt.": ">", ".ge.": ">=", ".eq.": "==", ".ne.": "/=", ".xor.": ".neqv."}
 
@@ -54,7 +55,7 @@ def read_expression(code: str, place: Place) -> Expression:
     _prepare()
     reader = _Reader(place)
     try:
-        return reader.expression(Fortran2003.Expr(reader.flattened(code)))
+        return reader.read(code)
     except (FparserException, AssertionError) as error:
         raise place.refuse(f"cannot parse `{code[:60]}`") from error
 
@@ -77,13 +78,22 @@ def _implied(code: str, place: Place) -> Expression:
 
 
 class _Reader:
-    """fparser takes exponential time over nested calls, so it is given one level of parentheses at a time."""
+    """fparser takes exponential time over nested calls and quadratic time over a sum. So it is given one level of
+    parentheses, and a few terms, at a time."""
 
     def __init__(self, place: Place) -> None:
         self.place = place
         self.inner: dict[str, Expression] = {}
 
-    def flattened(self, code: str) -> str:
+    def read(self, code: str) -> Expression:
+        flat, sum_so_far = self._flattened(code), ""
+        terms = [flat] if re.search(r"[<>=]|\.[a-z]+\.", outline(flat)) else _terms(flat)
+        for few in itertools.batched(terms, _TERMS_AT_ONCE):
+            found = self.expression(Fortran2003.Expr(sum_so_far + "".join(few)))
+            sum_so_far = self._name(found)
+        return self.inner[sum_so_far]
+
+    def _flattened(self, code: str) -> str:
         pieces, done = [], 0
         for group in re.finditer(r"\( *\)|\[ *\]", outline(code)):
             text, before = code[group.start() : group.end()], code[done : group.start()]
@@ -104,8 +114,11 @@ class _Reader:
         return keyword + ":".join(each and self._stand_in(each) for each in split(rest, ":"))
 
     def _stand_in(self, code: str) -> str:
+        return self._name(read_expression(code, self.place))
+
+    def _name(self, expression: Expression) -> str:
         name = f"Inner{len(self.inner)}"  # the code itself is in lower case
-        self.inner[name] = read_expression(code, self.place)
+        self.inner[name] = expression
         return name
 
     def expression(self, node: Any) -> Expression:
@@ -136,6 +149,13 @@ class _Reader:
         return Foreign("character data is not supported" if "Char" in rule else f"`{node}` is not supported")
 
 
+def _terms(code: str) -> list[str]:
+    """Each with its sign. Those of exponents, and those straight after another operator, begin none."""
+    signs = re.finditer(r"[A-Za-z][\w$]*|[\d.]+[ed][-+]|[*/][-+]|(?<=.)([-+])", outline(code))
+    cuts = [0, *(each.start() for each in signs if each[1]), len(code)]
+    return [code[start:end] for start, end in itertools.pairwise(cuts)]
+
+
 def _member(base: Expression, part: Expression) -> Expression:
     match part:
         case Name(name):
@@ -151,6 +171,7 @@ def _depths(code: str) -> list[int]:
     return list(itertools.accumulate((each in "([") - (each in ")]") for each in code))
 
 
+@functools.lru_cache(maxsize=64)  # a statement is tried against many patterns
 def outline(code: str) -> str:
     """With everything between parentheses blanked out, so that patterns see only the top level."""
     pairs = zip(code, _depths(code), strict=True)

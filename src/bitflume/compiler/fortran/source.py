@@ -2,18 +2,16 @@
 
 import functools
 import re
-import subprocess
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bitflume.programs import find_program
+from bitflume.compiler.preprocessing import MOST_SOURCE_BYTES, expand, options
 from bitflume.spec.errors import InputError
 from bitflume.spec.nest import Place
 
 FIXED_SUFFIXES = (".f", ".for", ".ftn", ".f77")
 FREE_SUFFIXES = (".f90", ".f95", ".f03", ".f08")
-MAX_BYTES = 2**22
 MAX_INCLUDE_DEPTH = 16
 
 _INCLUDE = re.compile(r"""\s*include\s*(['"])(.+?)\1\s*(!.*)?""", re.IGNORECASE)
@@ -55,7 +53,7 @@ def read_source(path: Path, folders: Sequence[Path] = (), defines: Sequence[str]
     if any(text.startswith("#") for text, _ in rows) or (defines and path.suffix != suffix):
         rows = list(_preprocessed(path, rows, folders, defines))
     fixed = suffix in FIXED_SUFFIXES
-    rows = list(_included(rows, folders, fixed, [MAX_BYTES], 0))
+    rows = list(_included(rows, folders, fixed, [MOST_SOURCE_BYTES], 0))
     if fixed:
         rows = _in_columns(rows)
     return Source(path, fixed, rows, list(_statements(rows, fixed)))
@@ -64,11 +62,11 @@ def read_source(path: Path, folders: Sequence[Path] = (), defines: Sequence[str]
 def _rows(path: Path) -> list[tuple[str, Place]]:
     try:
         with path.open(encoding="utf-8-sig", errors="replace") as file:
-            text = file.read(MAX_BYTES + 1)
+            text = file.read(MOST_SOURCE_BYTES + 1)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
-    if len(text) > MAX_BYTES:
-        raise InputError(f"{path} is past the limit of {MAX_BYTES:,} characters")
+    if len(text) > MOST_SOURCE_BYTES:
+        raise InputError(f"{path} is past the limit of {MOST_SOURCE_BYTES:,} characters")
     if "\0" in text:
         raise InputError(f"{path} is not UTF-8 text")
     rows = text.replace("\f", " ").replace("\x1a", "").replace("\xa0", " ").split("\n")
@@ -78,10 +76,8 @@ def _rows(path: Path) -> list[tuple[str, Place]]:
 def _preprocessed(
     path: Path, rows: list[tuple[str, Place]], folders: Sequence[Path], defines: Sequence[str]
 ) -> Iterator[tuple[str, Place]]:
-    options = [*(f"-I{each.absolute()}" for each in folders), *(f"-D{each}" for each in defines)]
-    command = [find_program("gfortran"), "-E", "-cpp", "-ffree-form", *options, "-x", "f95-cpp-input", "-"]
-    text = "".join(f"{row}\n" for row, _ in rows)
-    done = subprocess.run(command, input=text, capture_output=True, text=True, errors="replace", check=False)
+    arguments = ["-E", "-cpp", "-ffree-form", *options(folders, defines), "-x", "f95-cpp-input", "-"]
+    done = expand(path, "gfortran", arguments, "".join(f"{row}\n" for row, _ in rows))
     if done.returncode:
         message = " ".join(line for line in done.stderr.splitlines() if re.search(r"^\S+:\d+:|rror", line))
         raise InputError(message.replace("<stdin>", str(path)))
@@ -100,7 +96,8 @@ def _included(
     for text, place in rows:
         room[0] -= len(text) + 1
         if room[0] < -1 or depth > MAX_INCLUDE_DEPTH:
-            raise place.refuse(f"INCLUDE is past the limit of {MAX_INCLUDE_DEPTH} levels or {MAX_BYTES:,} characters")
+            limit = f"{MAX_INCLUDE_DEPTH} levels or {MOST_SOURCE_BYTES:,} characters"
+            raise place.refuse(f"INCLUDE is past the limit of {limit}")
         if found := _INCLUDE.fullmatch(text) or (fixed and _INCLUDE.fullmatch(text[:72])):
             paths = [folder / found[2] for folder in (Path(place.file).parent, *folders)]
             path = next((each for each in paths if each.is_file()), None)

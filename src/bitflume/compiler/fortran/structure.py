@@ -171,7 +171,8 @@ class _Builder:
             return (Jump(place, str(int(found[0]))),)
         if found := shaped(r"goto\(( *)\),?(.+)", code):
             tests = (read_expression(f"({found[1]})=={n}", place) for n in range(1, len(split(found[0])) + 1))
-            return tuple(Choice(place, t, (Jump(place, to),)) for t, to in zip(tests, split(found[0]), strict=True))
+            jumps = (Jump(place, label.lstrip("0")) for label in split(found[0]))
+            return tuple(Choice(place, test, (jump,)) for test, jump in zip(tests, jumps, strict=True))
         if found := shaped(rf"(cycle|exit)({NAME})?", code):
             stems = [stem for name, stem, loops in self.constructs if (name == found[1] if found[1] else loops)]
             if stems:

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from bitflume.compiler.fortran.parse import NAME, is_assignment, shaped, split
-from bitflume.compiler.fortran.source import FIXED_SUFFIXES, FREE_SUFFIXES, MAX_BYTES, Line, Source, read_source
+from bitflume.compiler.fortran.source import FIXED_SUFFIXES, FREE_SUFFIXES, Line, Source, read_source
+from bitflume.compiler.preprocessing import MOST_SOURCE_BYTES
 from bitflume.spec.errors import InputError
 from bitflume.spec.nest import Place
 
@@ -92,7 +93,7 @@ class Library:
     def _nearby(self) -> list[Path]:
         paths = {path.resolve(): path for folder in self.folders for path in sorted(folder.glob("*.[fF]*"))}
         fortran = (path for path in paths.values() if path.suffix.lower() in FIXED_SUFFIXES + FREE_SUFFIXES)
-        return [path for path in fortran if path.is_file() and path.stat().st_size <= MAX_BYTES]
+        return [path for path in fortran if path.is_file() and path.stat().st_size <= MOST_SOURCE_BYTES]
 
     def _read(self, path: Path) -> list[Unit]:
         source = read_source(path, self.folders, self.defines)

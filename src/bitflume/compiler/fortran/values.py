@@ -4,15 +4,15 @@ Constants are folded, and integers and logicals stay index expressions for as lo
 """
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 
-from bitflume.compiler.folding import Folder, number_of
+from bitflume.compiler.folding import Folder, number_of, wrapped
 from bitflume.spec import graph, index
 from bitflume.spec.errors import InputError
 from bitflume.spec.fp import Format
-from bitflume.spec.graph import Constant, Input, Operation, Value, constant
+from bitflume.spec.graph import Constant, Input, Operation, Value, constant, operands_first
 from bitflume.spec.index import Index
 from bitflume.spec.nest import I32, Load, Position
 from bitflume.spec.operators import FLAG, Integer, Type
@@ -40,7 +40,7 @@ def loaded(source: Load, kind: Type, on_entry: bool = False) -> Value:
 def position(value: Index, kind: Type = I32) -> Value:
     assert isinstance(kind, Integer)
     if value.constant is not None:
-        return constant((value.constant - kind.low) % (1 << kind.width) + kind.low, kind)
+        return wrapped(value.constant, kind)
     return Leaf(Input(kind, "leaf", is_scalar=False), source=Position(value))
 
 
@@ -59,17 +59,11 @@ def same(a: Value | None, b: Value | None) -> bool:
     return a is b or (a is not None and b is not None and (a.node, _source(a)) == (b.node, _source(b)))
 
 
-def rebuilt(value: Value, change: Callable[[Leaf], Value]) -> Value:
-    """With its leaves changed."""
-    done: dict[Value, Value] = {}
-    pending = [value]
-    while pending:
-        each = pending.pop()
-        if each in done:
-            continue
-        if waiting := [operand for operand in each.operands if operand not in done]:
-            pending += [each, *waiting]
-        elif isinstance(each, Leaf):
+def rebuilt(value: Value, change: Callable[[Leaf], Value], done: dict[Value, Value] | None = None) -> Value:
+    """With its leaves changed. Calls that make the same change may share `done`."""
+    done = {} if done is None else done
+    for each in operands_first([value], done, step=-1):
+        if isinstance(each, Leaf):
             done[each] = change(each)
         else:
             operands = tuple(done[operand] for operand in each.operands)
@@ -77,15 +71,8 @@ def rebuilt(value: Value, change: Callable[[Leaf], Value]) -> Value:
     return done[value]
 
 
-def sources(value: Value) -> list[Load | Position]:
-    found: list[Load | Position] = []
-
-    def note(leaf: Leaf) -> Value:
-        found.append(leaf.source)
-        return leaf
-
-    rebuilt(value, note)
-    return found
+def sources(roots: Iterable[Value]) -> list[Load | Position]:
+    return [each.source for each in operands_first(roots) if isinstance(each, Leaf)]
 
 
 def speculated(value: Value) -> Value:

@@ -2,7 +2,7 @@
 
 import math
 
-from bitflume.compiler.maths.numbers import as_float, bits_of, format_of, is_nan, scaled, split
+from bitflume.compiler.maths.numbers import bits_of, format_of, is_nan, scaled, split
 from bitflume.spec.graph import Value, apply, convert, equal, reinterpret, select
 from bitflume.spec.operators import Integer
 
@@ -61,12 +61,12 @@ def fmod(x: Value, y: Value) -> Value:
     fmt, whole = format_of(x), Integer(x.type.width, signed=True)
     (x_mantissa, x_exponent), (y_mantissa, y_exponent) = split(abs(x)), split(abs(y))
     a, b = (bits_of(each) - (fmt.bias - 1 << fmt.fraction) for each in (x_mantissa, y_mantissa))
-    inverse, distance = 1 / as_float(b, x), x_exponent - y_exponent
+    inverse, distance = 1 / convert(b, x.type), x_exponent - y_exponent
 
     def product(first: Value, second: Value) -> Value:
         """Modulo b, and at most about b in size. The low bits suffice, since the estimated quotient is near."""
-        rest = first * second - convert(as_float(first, x) * as_float(second, x) * inverse, whole) * b
-        return rest - convert(as_float(rest, x) * inverse, whole) * b
+        rest = first * second - convert(convert(first, x.type) * convert(second, x.type) * inverse, whole) * b
+        return rest - convert(convert(rest, x.type) * inverse, whole) * b
 
     steps = (2 * fmt.bias + fmt.fraction).bit_length() - 4
     power = 1 << (distance >> steps)
@@ -75,6 +75,6 @@ def fmod(x: Value, y: Value) -> Value:
     rest = product(power, a)
     rest = select(rest < 0, rest + b, rest)
     rest = select(rest >= b, rest - b, rest)
-    size = scaled(as_float(rest, x) * 2.0**-fmt.fraction, y_exponent)
+    size = scaled(convert(rest, x.type) * 2.0**-fmt.fraction, y_exponent)
     invalid = ~(abs(x) < math.inf) | is_nan(y) | equal(y, 0)
     return select(invalid, math.nan, select(abs(x) < abs(y), x, copysign(size, x)))

@@ -7,7 +7,6 @@ from bitflume.compiler.maths.exact import copysign, rint
 from bitflume.compiler.maths.numbers import (
     LN2,
     LN10,
-    as_float,
     bits_of,
     exact_product,
     exact_sum,
@@ -20,7 +19,7 @@ from bitflume.compiler.maths.numbers import (
     split,
 )
 from bitflume.spec.fp import F32, Format
-from bitflume.spec.graph import Value, apply, constant, equal, select
+from bitflume.spec.graph import Value, apply, constant, convert, equal, select
 
 
 def _exp_term(k: int) -> Fraction:
@@ -100,7 +99,7 @@ def tanh(x: Value) -> Value:
 def _logarithm(x: Value, log_base: Fraction = Fraction(1), tail: Value | None = None) -> Value:
     """With x = (1 + f) × 2^e and s = f / (2 + f), log(1 + f) is 2 atanh s, and 2s is f − s × f."""
     mantissa, exponent = split(x, math.sqrt(0.5))
-    f, count, octave = mantissa - 1, as_float(exponent, x), LN2 / log_base
+    f, count, octave = mantissa - 1, convert(exponent, x.type), LN2 / log_base
     s = f / (f + 2)
     shortfall = s * (f - s * s * polynomial(s * s, _log_term, (0, 0.03), 0.015))
     small = f - (shortfall if tail is None else shortfall - tail)
@@ -135,7 +134,7 @@ def _long_log(x: Value) -> tuple[Value, Value]:
     """log x as a sum of two numbers, since a power magnifies its error by up to the greatest exponent."""
     fmt = format_of(x)
     mantissa, exponent = split(x, math.sqrt(0.5))
-    f, count = mantissa - 1, as_float(exponent, x)
+    f, count = mantissa - 1, convert(exponent, x.type)
     below, below_lost = exact_sum(constant(2, fmt), f)
     s = f / below
     back, back_lost = exact_product(s, below)

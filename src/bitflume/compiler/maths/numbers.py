@@ -7,7 +7,7 @@ from collections.abc import Callable
 from fractions import Fraction
 
 from bitflume.spec.fp import Format
-from bitflume.spec.graph import Value, convert, equal, reinterpret, select
+from bitflume.spec.graph import Value, constant, equal, reinterpret, select
 from bitflume.spec.operators import Integer
 
 _DIGITS = 1400  # enough of π to reduce the greatest f64
@@ -93,10 +93,9 @@ def split(x: Value, least: float = 1.0) -> tuple[Value, Value]:
 def nearest(x: Value) -> tuple[Value, Value]:
     """A small x rounded to a whole number: as a float, and as an integer."""
     fmt = format_of(x)
-    shifted = x + 1.5 * 2.0**fmt.fraction
-    return shifted - 1.5 * 2.0**fmt.fraction, bits_of(shifted) - (
-        (fmt.bias + fmt.fraction << 1 | 1) << fmt.fraction - 1
-    )
+    magic = constant(1.5 * 2.0**fmt.fraction, fmt)  # adding it leaves the whole number in the low bits
+    shifted = x + magic
+    return shifted - magic, bits_of(shifted) - bits_of(magic)
 
 
 def _halves(x: Value) -> tuple[Value, Value]:
@@ -115,7 +114,3 @@ def exact_sum(greater: Value, lesser: Value) -> tuple[Value, Value]:
     """Their sum rounded, and what rounding lost. The first may also be 0."""
     total = greater + lesser
     return total, greater - total + lesser
-
-
-def as_float(number: Value, like: Value) -> Value:
-    return convert(number, like.type)

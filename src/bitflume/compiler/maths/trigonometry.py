@@ -5,7 +5,7 @@ import math
 from fractions import Fraction
 
 from bitflume.compiler.maths.exact import copysign
-from bitflume.compiler.maths.numbers import PI, as_float, bits_of, format_of, head_and_tail, polynomial
+from bitflume.compiler.maths.numbers import PI, bits_of, format_of, head_and_tail, polynomial
 from bitflume.spec.graph import Value, apply, constant, convert, equal, reinterpret, select
 from bitflume.spec.operators import Integer
 
@@ -50,8 +50,8 @@ def _reduced(x: Value) -> tuple[Value, Value]:
     upper, lower = (reinterpret(each, signed) for each in _turns(size))
     quadrant = upper + (1 << width - 3) >> width - 2
     whole = upper - (quadrant << width - 2) - (lower >> width - 1)  # since `lower` now counts as signed
-    head = as_float(whole, x)
-    tail = as_float(whole - convert(head, signed), x) + as_float(lower, x) * 2.0**-width
+    head = convert(whole, x.type)
+    tail = convert(whole - convert(head, signed), x.type) + convert(lower, x.type) * 2.0**-width
     unit, more = head_and_tail(2 * PI / (1 << width), fmt.fraction + 1)
     r = head * unit + (tail * unit + head * more)
     is_large = size > 0.785

@@ -19,10 +19,6 @@ WIDEST_BORDER = 16
 _MOST_CASES = 2000
 
 
-def _varying(index: Index) -> object:
-    return tuple(term for term in index.terms if term[0])
-
-
 @dataclass(frozen=True)
 class Facts:
     """Indices that are not negative wherever the load matters."""
@@ -34,12 +30,12 @@ class Facts:
 
     def slack(self, index: Index) -> int | None:
         """The greatest constant that the index is known not to fall below."""
-        offset = self._least_offsets.get(_varying(index))
+        offset = self._least_offsets.get(index.varying)
         return None if offset is None else index.offset - offset
 
     @functools.cached_property
     def _least_offsets(self) -> dict[object, int]:
-        return {_varying(each): each.offset for each in sorted((ZERO, *self.margins), key=lambda each: -each.offset)}
+        return {each.varying: each.offset for each in sorted((ZERO, *self.margins), key=lambda each: -each.offset)}
 
     def decide(self, margin: Index) -> bool | None:
         for outcome, index in ((True, margin), (False, -margin - 1)):

@@ -4,7 +4,7 @@ import functools
 import re
 from typing import TYPE_CHECKING, Any
 
-from bitflume.compiler.opencl import shapes
+from bitflume.compiler.opencl import arithmetic, shapes
 from bitflume.compiler.opencl.conditions import Condition
 from bitflume.compiler.opencl.elementwise import GEOMETRY, converted, elementwise, is_negative
 from bitflume.compiler.opencl.instructions import defined
@@ -68,9 +68,9 @@ def _about_range(machine: "Machine", name: str, dimension: Int) -> Int:
         case "get_global_id" | "get_global_size" | "get_local_size":
             return {"get_global_id": item, "get_global_size": size, "get_local_size": group}[name]
         case "get_local_id":
-            return integers.ordered("remainder", item, group, signed=False)
+            return arithmetic.ordered(integers, "remainder", item, group, signed=False)
         case "get_group_id" | "get_num_groups":
-            return integers.ordered("divide", item if name == "get_group_id" else size, group, signed=False)
+            return arithmetic.ordered(integers, "divide", item if name == "get_group_id" else size, group, signed=False)
     raise integers.place.refuse(f"{name} is not supported")
 
 
@@ -113,14 +113,14 @@ def _atomic(integers: Integers, name: str, signed: bool, old: Any, given: list[t
     other = integers.constant(1, old.width) if name in ("inc", "dec") else given[-1][0]
     match name:
         case "add" | "inc" | "sub" | "dec":
-            return integers.arithmetic("add" if name in ("add", "inc") else "subtract", old, other)
+            return arithmetic.wrapping(integers, "add" if name in ("add", "inc") else "subtract", old, other)
         case "min" | "max":
-            return integers.ordered(name, old, other, signed)
+            return arithmetic.ordered(integers, name, old, other, signed)
         case "xchg":
             return other
         case "cmpxchg":
             return choose(integers, integers.compare(old, given[1][0], True, True), other, old)
-    return integers.bitwise(name, old, other)
+    return arithmetic.bitwise(integers, name, old, other)
 
 
 def _on_values(integers: Integers, step: Instruction, name: str, signed: bool, given: list[tuple[Any, ...]]) -> Lanes:

@@ -1,18 +1,14 @@
 """From an OpenCL C file to LLVM IR in SSA form. Nothing is optimised, so each operation stays as it was written."""
 
 import re
-import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
 import llvmlite.binding as llvm
 
-from bitflume.programs import find_program
+from bitflume.compiler.preprocessing import MOST_SOURCE_BYTES, expand, options
 from bitflume.spec.errors import InputError
 
-MOST_BYTES = 4 << 20
-_MOST_IR_BYTES = 32 << 20
-SECONDS = 15
 _OPTIONS = (
     "-cc1 -triple spir64 -x cl -finclude-default-header -fdeclare-opencl-builtins -ffp-contract=off -w -ferror-limit 1 "
     "-O0 -disable-O0-optnone -disable-llvm-passes -fgnu89-inline -debug-info-kind=line-tables-only -emit-llvm -o -"
@@ -23,8 +19,8 @@ def to_llvm(path: Path, include: Sequence[Path | str], defines: Sequence[str]) -
     """`defines` are `NAME` or `NAME=VALUE`."""
     if not path.is_file():
         raise InputError(f"{path} is not a file")
-    if path.stat().st_size > MOST_BYTES:
-        raise InputError(f"{path} is longer than {MOST_BYTES >> 20} MiB")
+    if path.stat().st_size > MOST_SOURCE_BYTES:
+        raise InputError(f"{path} is longer than {MOST_SOURCE_BYTES >> 20} MiB")
     module = llvm.parse_assembly(_clang(path, [path.parent, *include], defines))
     llvm.initialize_native_target()
     builder = llvm.create_pass_builder(
@@ -40,21 +36,9 @@ def to_llvm(path: Path, include: Sequence[Path | str], defines: Sequence[str]) -
 
 def _clang(path: Path, include: Sequence[Path | str], defines: Sequence[str]) -> str:
     source = f"./{path}" if str(path)[0] in "-@" else str(path)
-    command = [
-        find_program("clang"),
-        *_OPTIONS.split(),
-        "-cl-std=CL1.2",
-        *(f"-I{Path(each).absolute()}" for each in include),
-    ]
-    command += [*(f"-D{each}" for each in defines), source]
-    try:
-        done = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=SECONDS)
-    except subprocess.TimeoutExpired:
-        raise InputError(f"{path}: clang did not finish in {SECONDS} s") from None
+    done = expand(path, "clang", [*_OPTIONS.split(), "-cl-std=CL1.2", *options(include, defines), source])
     if done.returncode:
         if found := re.search(r"^(.+?:\d+):\d+: (?:fatal )?error: (.*)", done.stderr, re.MULTILINE):
             raise InputError(f"{found[1]}: {found[2]}")
         raise InputError(f"{path}: clang cannot read it: {done.stderr.strip()[:200]}")
-    if len(done.stdout) > _MOST_IR_BYTES:
-        raise InputError(f"{path} is too long once its macros are expanded")
     return done.stdout

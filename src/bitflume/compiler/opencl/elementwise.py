@@ -9,6 +9,7 @@ from typing import Any
 from bitflume.compiler import maths
 from bitflume.compiler.folding import number_of
 from bitflume.compiler.maths.numbers import bits_of, format_of, is_nan
+from bitflume.compiler.opencl import arithmetic
 from bitflume.compiler.opencl.conditions import Condition
 from bitflume.compiler.opencl.integers import Int, Integers
 from bitflume.compiler.opencl.lanes import Lane, choose, lane_of, value_of
@@ -166,18 +167,19 @@ def elementwise(integers: Integers, name: str, signed: bool, in_vector: bool, *l
             a, b, mask = (value_of(integers, each, Integer(kind.width, signed=True)) for each in lanes)
             return lane_of(integers, reinterpret(a ^ (a ^ b) & mask, kind))
         case "min" | "max", [Int(), b]:
-            return integers.ordered(name, first, b, signed)
+            return arithmetic.ordered(integers, name, first, b, signed)
         case "clamp", [Int(), low, high]:
-            return integers.ordered("min", integers.ordered("max", first, low, signed), high, signed)
+            return arithmetic.ordered(
+                integers, "min", arithmetic.ordered(integers, "max", first, low, signed), high, signed
+            )
         case "mul24" | "mad24", [Int(), b, *addend]:
-            product = integers.arithmetic("multiply", first, b)
-            return integers.arithmetic("add", product, addend[0]) if addend else product
+            product = arithmetic.wrapping(integers, "multiply", first, b)
+            return arithmetic.wrapping(integers, "add", product, addend[0]) if addend else product
         case "abs", [Int()] if (
             signed and (exact := integers.exact(first, signed)) and exact.low > -1 << first.width - 1
         ):
-            return integers.ordered(
-                "max", first, integers.arithmetic("subtract", integers.constant(0, first.width), first), True
-            )
+            negated = arithmetic.wrapping(integers, "subtract", integers.constant(0, first.width), first)
+            return arithmetic.ordered(integers, "max", first, negated, signed=True)
         case _, [Int(), *_] if name in _ON_INTEGERS:
             return lane_of(integers, _ON_INTEGERS[name](*(each.typed(signed) for each in lanes)))
     name = re.sub(r"^(native_|half_|llvm\.)|\.v?\d*f\d+$", "", name)
@@ -202,7 +204,11 @@ def converted(integers: Integers, name: str, signed: bool, lane: Any) -> Lane:
                 ("max", kind.low, kind.low > own.low),
                 ("min", kind.high, kind.high < own.high),
             ):
-                lane = integers.ordered(bound, lane, integers.constant(end, own.width), signed) if is_tighter else lane
+                lane = (
+                    arithmetic.ordered(integers, bound, lane, integers.constant(end, own.width), signed)
+                    if is_tighter
+                    else lane
+                )
         return integers.resized(lane, kind.width, signed)
     whole = {"rte": "rint", "rtp": "ceil", "rtn": "floor"}.get(rounding or "")
     value = maths.FUNCTIONS[whole](lane) if whole else lane

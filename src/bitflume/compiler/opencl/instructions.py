@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from bitflume.compiler.folding import number_of
-from bitflume.compiler.opencl import shapes
+from bitflume.compiler.opencl import arithmetic, shapes
 from bitflume.compiler.opencl.conditions import ALWAYS, NEVER, Condition
 from bitflume.compiler.opencl.integers import Int, Integers
 from bitflume.compiler.opencl.lanes import Lane, Lanes, Pointer, choose, from_bits, lane_of, regrouped
@@ -98,17 +98,16 @@ def _scalar(integers: Integers, step: Instruction, kind: Scalar, a: Any, b: Any 
                 return integers.fold(convert(number.value, kind))
     match name:
         case "add" | "sub" | "mul":
-            return integers.arithmetic(_ARITHMETIC[name], a, b, no_wrap="nsw" in step.words)
+            return arithmetic.wrapping(integers, _ARITHMETIC[name], a, b, no_wrap="nsw" in step.words)
         case "sdiv" | "udiv" | "srem" | "urem":
-            return integers.ordered(_ARITHMETIC[name[1:]], a, b, signed=name[0] == "s")
+            return arithmetic.ordered(integers, _ARITHMETIC[name[1:]], a, b, signed=name[0] == "s")
         case "shl" | "lshr" | "ashr":
-            return integers.shift(a, b, left=name == "shl", signed=name != "lshr")
+            return arithmetic.shift(integers, a, b, left=name == "shl", signed=name != "lshr")
         case "and" | "or" | "xor":
-            return integers.bitwise(name, a, b)
+            return arithmetic.bitwise(integers, name, a, b)
         case "trunc" if kind == FLAG:
-            return _compare(
-                integers, "ne", integers.bitwise("and", a, integers.constant(1, a.width)), integers.constant(0, a.width)
-            )
+            lowest = arithmetic.bitwise(integers, "and", a, integers.constant(1, a.width))
+            return _compare(integers, "ne", lowest, integers.constant(0, a.width))
         case "trunc" | "zext" | "sext":
             return integers.resized(a, kind.width, signed=name != "zext")
         case "sitofp" | "uitofp":

@@ -14,7 +14,7 @@ from bitflume.compiler.folding import Folder, number_of, wrapped
 from bitflume.compiler.opencl.conditions import ALWAYS, NEVER, Condition, Conditions, Relation, Test
 from bitflume.compiler.opencl.ranges import Range, is_id, varies
 from bitflume.compiler.opencl.symbols import Symbols
-from bitflume.spec.graph import Value, apply, convert, equal, reinterpret, select
+from bitflume.spec.graph import Value, convert, equal, reinterpret, select
 from bitflume.spec.index import ZERO, Index, call
 from bitflume.spec.nest import I32
 from bitflume.spec.operators import Integer
@@ -80,21 +80,6 @@ class Integers(Symbols):
         value = self.of(self.position(Index.of(name), kind)).value
         return Int(64, lambda: value, Index.of(name), 0, 1 << 62, frozenset([(1 << 62) - Index.of(name)]))
 
-    def advanced(self, start: Int, step: Index, count: Index, stepped: Int) -> Int:
-        """start + count × step. `stepped` is any value after one step, whose bounds show whether steps can wrap."""
-        assert start.index is not None
-        kind, far = Integer(start.width, signed=True), 1 << 61
-        signs = {coefficient > 0 for _, coefficient in step.terms}
-        known = all(name.startswith(("global_size", "local_size")) for name in step.names)
-        ends = [start.low if known and signs <= {True} else -far, start.high if known and signs <= {False} else far]
-        if all(kind.low <= each.low and each.high <= kind.high for each in (start, stepped)):
-            ends = [min(max(each, kind.low), kind.high) for each in ends]
-
-        def make() -> Value:
-            return start.value + self.value_of(step * count, kind)
-
-        return self.derived(start.width, make, start.index + step * count, ends, start)
-
     def derived(self, width: int, make: Callable[[], Value], index: Index, ends: list[int], *sources: Int) -> Int:
         """A result that has an index, unless that grows unwieldy, as in a hash."""
         assumes = frozenset().union(*(each.assumes for each in sources))
@@ -131,7 +116,7 @@ class Integers(Symbols):
         samples = ({name: at if name in starts else _TYPICAL_ARGUMENT for name in assumption.names} for at in (0, 99))
         return all(assumption.evaluate(sample) >= 0 for sample in samples)
 
-    def _narrowed(self, operands: list[Int], exact: list[Int | None], signed: bool) -> list[Value]:
+    def narrowed(self, operands: list[Int], exact: list[Int | None], signed: bool) -> list[Value]:
         """The values, in 32 bits if they fit: work-item ids have 64, which would double the hardware."""
         if operands[0].width == 64 and all(exact):
             known = [each for each in exact if each]
@@ -144,76 +129,6 @@ class Integers(Symbols):
                         self.require(assumptions)
                         return [reinterpret(self.resized(each, 32).value, kind) for each in operands]
         return [each.typed(signed) for each in operands]
-
-    def arithmetic(self, name: str, a: Int, b: Int, no_wrap: bool = False) -> Int:
-        """`add`, `subtract` or `multiply`. With `no_wrap`, the source promises that the signed result fits."""
-
-        def make() -> Value:
-            return apply(name, a.value, b.value)
-
-        if a.index is None or b.index is None:
-            return self.of(make())
-        if a.constant is not None and b.constant is not None:
-            return self.constant(_RING[name](a.constant, b.constant), a.width)
-        kind = Integer(a.width, signed=True)
-        ends = [_RING[name](x, y) for x in (a.low, a.high) for y in (b.low, b.high)]
-        if no_wrap and all(kind.low <= each.low and each.high <= kind.high for each in (a, b)):
-            ends = [min(max(each, kind.low), kind.high) for each in ends]
-        return self.derived(a.width, make, _RING[name](a.index, b.index), ends, a, b)
-
-    def ordered(self, name: str, a: Int, b: Int, signed: bool) -> Int:
-        """`divide`, `remainder`, `min` or `max`."""
-        x, y = self.exact(a, signed), self.exact(b, signed)
-        may_overflow = name == "divide" and x and y and x.low <= I32.low and y.low < 0
-        operands = self._narrowed([a, b], [None if may_overflow else x, y], signed)
-        value = convert(apply(name, *operands), Integer(a.width, signed))
-        if not x or not y or x.index is None or y.index is None:
-            return self.of(value)
-        if name in ("min", "max"):
-            pick = min if name == "min" else max
-            index, ends = call(name, x.index, y.index), [pick(x.low, y.low), pick(x.high, y.high)]
-        else:
-            index, reach = self._divided("quotient", x.index, y.index), max(-x.low, x.high)
-            if self.range.quotient(x.index, y.index):
-                self.require(y.assumes)
-                return self.indexed(x.index - index * y.index if name == "remainder" else index, a.width, 0, x.high)
-            if name == "remainder":
-                index, reach = x.index - index * y.index, min(reach, max(-y.low, y.high) - 1) if y.constant else reach
-            ends = [0 if x.low >= 0 and (name == "remainder" or y.low >= 0) else -reach, reach]
-        return self.derived(a.width, lambda: value, index, ends, x, y)
-
-    def _divided(self, function: str, dividend: Index, divisor: Index) -> Index:
-        index = self.range.quotient(dividend, divisor) or call(function, dividend, divisor)
-        is_size = not varies(divisor) and self.is_given(divisor)
-        if is_id(str(dividend)) and is_size and any(coefficient > 0 for _, coefficient in divisor.terms):
-            self.divisions[index] = str(dividend), divisor
-        return index
-
-    def shift(self, a: Int, count: Int, left: bool, signed: bool) -> Int:
-        def make() -> Value:
-            [value] = self._narrowed([a], [x], signed) if x and (count.constant or 0) % 64 < 32 else [a.typed(signed)]
-            moved = apply("shift_left" if left else "shift_right", value, convert(count.value, value.type))
-            return convert(moved, Integer(a.width, signed))
-
-        x = None if left or count.constant is None else self.exact(a, signed)
-        if count.constant is None or a.index is None:
-            return self.of(make())
-        factor = 1 << count.constant % a.width
-        if left:
-            return self.derived(a.width, make, a.index * factor, [a.low * factor, a.high * factor], a)
-        if not x or x.index is None:
-            return self.of(make())
-        index = self._divided("floor_divide", x.index, Index.of(factor))
-        return self.derived(a.width, make, index, [x.low // factor, x.high // factor], x)
-
-    def bitwise(self, name: str, a: Int, b: Int) -> Int:
-        def make() -> Value:
-            return apply(name, a.value, b.value)
-
-        if name == "and" and a.index is not None and b.constant and b.constant > 0 and not b.constant & b.constant + 1:
-            rest = a.index - self._divided("floor_divide", a.index, Index.of(b.constant + 1)) * (b.constant + 1)
-            return self.derived(a.width, make, rest, [0, b.constant], a)
-        return self.of(make())
 
     def resized(self, a: Int, width: int, signed: bool = True) -> Int:
         def make() -> Value:
@@ -236,7 +151,7 @@ class Integers(Symbols):
     def as_number(self, a: Int, signed: bool) -> Value:
         """To be converted to floating point."""
         x = self.exact(a, signed)
-        return self._narrowed([a], [x if x and x.is_certain else None], signed)[0]
+        return self.narrowed([a], [x if x and x.is_certain else None], signed)[0]
 
     def choose(self, condition: Condition, a: Int, b: Int) -> Int:
         def make() -> Value:
@@ -270,7 +185,7 @@ class Integers(Symbols):
             meant = (x, y) if x and y else (a, replace(b, index=None))
 
         def flag() -> Value:
-            left, right = self._narrowed([a, b], [x, y], signed)
+            left, right = self.narrowed([a, b], [x, y], signed)
             return equal(left, right) if is_equality else left < right
 
         first, second = meant
@@ -296,9 +211,6 @@ class Integers(Symbols):
             return ALWAYS if self.known[relation] == holds else NEVER
         condition = self.conditions.of(Test(self.fold(flag() if holds else ~flag()), relation, assumes))
         return condition if holds else self.conditions.opposite(condition)
-
-
-_RING = {"add": lambda a, b: a + b, "subtract": lambda a, b: a - b, "multiply": lambda a, b: a * b}
 
 
 def normal_form(gap: Index, is_equality: bool) -> tuple[Relation, bool]:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from bitflume.compiler.opencl import bounds
+from bitflume.compiler.opencl import arithmetic, bounds
 from bitflume.compiler.opencl.conditions import ALWAYS, NEVER, Condition, Test
 from bitflume.compiler.opencl.integers import Int, Integers, normal_form
 from bitflume.compiler.opencl.lanes import Lane, Lanes, Pointer, merge
@@ -197,7 +197,7 @@ class Loops:
             if isinstance(start, Pointer):
                 lanes[place] = self.memory.moved(start, step * count)
             elif isinstance(start, Int) and isinstance(then, Int):
-                lanes[place] = self.integers.advanced(start, step, count, then)
+                lanes[place] = arithmetic.advanced(self.integers, start, step, count, then)
         return tuple(lanes)
 
     def _kept(self, entry: Edge, iteration: Iteration, plan: _Plan) -> list[Edge]:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 
+from bitflume.compiler.folding import table_bytes
 from bitflume.compiler.opencl import shapes
 from bitflume.compiler.opencl.conditions import NEVER, Condition, Test
 from bitflume.compiler.opencl.integers import Int
@@ -21,7 +22,7 @@ from bitflume.compiler.opencl.lanes import (
 )
 from bitflume.compiler.opencl.shapes import Address, Scalar, Shape
 from bitflume.compiler.opencl.trace import Trace
-from bitflume.spec.graph import Constant, convert, equal
+from bitflume.spec.graph import convert, equal
 from bitflume.spec.index import ZERO, Index
 from bitflume.spec.nest import I32, Derived, Dimension, Variable
 from bitflume.spec.operators import Integer
@@ -184,9 +185,8 @@ class Memory:
         kind = region.unit
         assert region.contents is not None and not isinstance(kind, Address)
         if region.name not in self.trace.tables:
-            nodes = (self.integers.fold(value_of(self.integers, each, kind)).node for each in region.contents)
-            words = (each.pattern.to_bytes(shapes.size(kind), "little") for each in nodes if isinstance(each, Constant))
+            words = table_bytes(self.integers.fold(value_of(self.integers, each, kind)) for each in region.contents)
             shape = (Dimension(ZERO, Index.of(len(region.contents))),)
-            self.trace.tables[region.name] = Variable(region.name, kind, shape, b"".join(words))
+            self.trace.tables[region.name] = Variable(region.name, kind, shape, words)
             self.trace.types[region.name] = kind
         return region.name

@@ -29,7 +29,7 @@ type Scalar = Type | Address
 type Shape = Scalar | Array | Struct
 
 VOID = Struct()
-PRIVATE, GLOBAL, CONSTANT, LOCAL = range(4)  # address spaces
+LOCAL = 3  # the address space
 
 
 @functools.cache

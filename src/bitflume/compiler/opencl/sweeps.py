@@ -16,7 +16,7 @@ from bitflume.compiler.opencl.bounds import Span, extremes
 from bitflume.compiler.opencl.conditions import ALWAYS, NEVER, Condition, Test
 from bitflume.compiler.opencl.ranges import MOST_ITEMS, varies
 from bitflume.compiler.opencl.trace import Access, Stage, Trace
-from bitflume.spec.graph import Input, Value, constant
+from bitflume.spec.graph import Input, Value, constant, operands_first
 from bitflume.spec.index import ONE, ZERO, Index, equal, maximum, minimum
 from bitflume.spec.nest import I32, Block, BlockBuilder, Dimension, If, Loop, Place, Statement, Variable, While
 from bitflume.spec.operators import FLAG, INTEGERS
@@ -69,12 +69,8 @@ class Sweeps:
         while due := [(n, each) for n, each in waiting if each.variable in needed and id(each) not in chosen]:
             for number, write in due:
                 chosen.add(id(write))
-                pending = [write.value, self.conditions.flag(write.condition)]
-                while pending:
-                    if (value := pending.pop()) in seen[number]:
-                        continue
+                for value in operands_first([self.conditions.flag(write.condition), write.value], seen[number], -1):
                     seen[number].add(value)
-                    pending += value.operands
                     if value in self._reads:
                         origin, read = self._reads[value]
                         if self._is_overwritten(read.variable, origin, number) and value not in self._kept:

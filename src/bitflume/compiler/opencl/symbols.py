@@ -60,7 +60,7 @@ class Symbols:
             a, b = (self.value_of(each, Integer(max(kind.width, 32), signed=True)) for each in atom.operands)
             if atom.function == "floor_divide":  # only ever by a power of two
                 return a >> atom.operands[1].offset.bit_length() - 1
-            return apply("divide" if atom.function == "quotient" else atom.function, a, b)
+            return apply(atom.operator, a, b)
 
         factors: dict[tuple[Atom, ...], Index] = defaultdict(Index)
         for product, coefficient in index.terms:

@@ -123,5 +123,4 @@ class Trace:
 def _may_overlap(access: Access, variable: str, offset: Index | None) -> bool:
     if access.variable != variable or access.offset is None or offset is None:
         return access.variable == variable
-    varying = ([term for term in each.terms if term[0]] for each in (access.offset, offset))
-    return access.offset == offset or next(varying) != next(varying)
+    return access.offset == offset or access.offset.varying != offset.varying

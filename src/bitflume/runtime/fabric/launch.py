@@ -143,7 +143,7 @@ class Launch:
         for place in sorted(self.work.uniform):
             step = block.graph.steps[place]
             if isinstance(step.node, Constant):
-                known[place] = values(np.array([step.node.pattern], np.uint64), step.node.type)
+                known[place] = step.node.array
             elif isinstance(step.node, Operation):
                 known[place] = compute(step.node, *(known[each] for each in step.operands))
             else:
