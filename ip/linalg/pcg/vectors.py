@@ -74,8 +74,9 @@ def vector_file(
         to_hub.valid.next = y.valid and now.send == Send.HUB
         y.ready.next = to_memory.ready if now.send == Send.MEMORY else to_hub.ready or now.send != Send.HUB
         delivered.next = y.valid and y.ready
-        keeps_u.next = delivered and now.keep == Keep.U
-        keeps_v.next = delivered and now.keep == Keep.V
+        # A stalled line is written again and again, which keeps ready out of the RAMs' enables.
+        keeps_u.next = y.valid and now.keep == Keep.U
+        keeps_v.next = y.valid and now.keep == Keep.V
         working.next = more or staged or delivering or cooling != 0
 
     @always(clk.posedge)
