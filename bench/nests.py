@@ -12,6 +12,7 @@ SIDE = 48
 ITERATIONS = {
     "pentadiagonal": SIDE**3 // 2,
     "product": SIDE**3,
+    "flipped": SIDE * (SIDE - 1),
     "transposition": SIDE * (SIDE - 1) // 2,
     "reductions": SIDE**3,
     "relaxation": SIDE**3,

@@ -181,7 +181,7 @@ subroutine factorise(n, m, x, y, s)
   end do
 end
 
-! threads: a product with a transpose, whose inner sum stays in its thread
+! lines: a product with a transpose, whose inner sum stays in its thread
 subroutine product(n, m, x, y, s)
   real x(0:n+1, 0:m+1, 0:n+1, 2), y(0:n+1, 0:m+1, 0:n+1, 2)
   do k = 1, n
@@ -329,5 +329,25 @@ subroutine overwritten(n, m, x, y, s)
   end do
   do i = 1, n
     y(i, 0, 0, 1) = s
+  end do
+end
+
+! lines: a running total for each line, which a test may leave alone
+subroutine totals(n, m, x, y, s)
+  real x(0:n+1, 0:m+1, 0:n+1, 2), y(0:n+1, 0:m+1, 0:n+1, 2)
+  do j = 1, m
+    do i = 1, n
+      if (x(i, j, 0, 1) > -1) y(i, 0, 0, 1) = y(i, 0, 0, 1)*s + x(i, j, 0, 1)*x(0, j, 1, 1)
+    end do
+  end do
+end
+
+! lines: a whole transposition
+subroutine flipped(n, m, x, y, s)
+  real x(0:n+1, 0:m+1, 0:n+1, 2), y(0:n+1, 0:m+1, 0:n+1, 2)
+  do j = 2, n
+    do i = 1, n
+      y(j, m, i, 2) = x(i, 0, j, 1) + s
+    end do
   end do
 end

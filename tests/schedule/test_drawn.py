@@ -55,6 +55,9 @@ class Sweep:
                 body += self.loops(inner, [self.statement(self.pick("1", end)) for _ in range(self.pick(1, 2))])
             bounds = self.pick(f"1, {end}", f"1, {end}", f"2, {end}", f"{end}, 1, -1", f"{end}-1, 1, -1")
             statements = [self.statement(self.line) for _ in range(self.pick(1, 2, 3))]
+            if self.pick(False, False, True):
+                total = self.element(self.pick("0", "-2"), (0,))
+                statements = [*statements[1:], f"{total} = {total}*p + {self.element(self.line, (0, 1))}"]
             body += [f"do {self.line} = {bounds}", *self.loops(inner, statements), "end do"]
         return self.loops(self.others[: self.hoisted], body)
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from bitflume.compiler.schedule import spread_over_lanes
-from bitflume.compiler.schedule.lines import LineOffers
+from bitflume.compiler.schedule.lineoffers import LineOffers
 from bitflume.compiler.schedule.planner import Planner
 from bitflume.models.stencil import lines, stencil, threads
 from bitflume.platforms import load_card
@@ -27,7 +27,9 @@ def without_stencils(routine: Routine, cus: int = 1, platform: str = "u55c") -> 
     card = load_card(platform)
     if cus > 1 and (program := spread_over_lanes(routine, card, cus)):
         return program
-    return Planner(routine, [LineOffers(routine, card)], card.ports).program(dict.fromkeys(routine.variables, 0))
+    offers = LineOffers(card)
+    engines = offers.recurrences, offers.transposes, offers.totals
+    return Planner(routine, engines, card.ports).program(dict.fromkeys(routine.variables, 0))
 
 
 def run_model(program: Any, registers: dict[str, int], memory: NDArray[np.uint8]) -> int:

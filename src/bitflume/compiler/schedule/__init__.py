@@ -7,7 +7,7 @@ from typing import cast
 from bitflume.compiler.schedule import stencil
 from bitflume.compiler.schedule.budget import most_lanes
 from bitflume.compiler.schedule.lanes import spread_axes, spread_of
-from bitflume.compiler.schedule.lines import LineOffers
+from bitflume.compiler.schedule.lineoffers import LineOffers
 from bitflume.compiler.schedule.planner import LOCAL_CHANNELS, Planner
 from bitflume.platforms import Card
 from bitflume.spec.errors import ParameterError
@@ -30,7 +30,8 @@ def schedule(routine: Routine, card: Card, cus: int | str = 1) -> HostProgram:
         return cus if isinstance(cus, int) else most
 
     def planned(target: stencil.Target) -> HostProgram:
-        engines = LineOffers(routine, card), functools.partial(stencil.offer, target)
+        lines = LineOffers(card)
+        engines = lines.recurrences, lines.transposes, functools.partial(stencil.offer, target), lines.totals
         return Planner(routine, engines, card.ports).program(channels)
 
     if cus != 1 and (program := spread_over_lanes(routine, card, 2 if cus == "max" else int(cus))):
@@ -55,8 +56,8 @@ def _channels(routine: Routine, card: Card) -> dict[str, int]:
 
 def spread_over_lanes(routine: Routine, card: Card, lanes: int) -> HostProgram | None:
     """With the arrays dealt out to the lanes' channels, if the line engine alone touches them."""
-    offers = LineOffers(routine, card, lanes)
-    program = Planner(routine, [offers], card.ports).program(_channels(routine, card))
+    offers = LineOffers(card, lanes)
+    program = Planner(routine, [offers.recurrences], card.ports).program(_channels(routine, card))
     axes, ours, others = spread_axes(routine), set[str](), set[str]()
     for launch in (each for each in walk(program.body) if isinstance(each, Launch)):
         arrays = (value.storage for _, value in launch.registers if isinstance(value, Address))

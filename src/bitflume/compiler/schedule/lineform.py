@@ -209,13 +209,18 @@ class LineForm:
 
         values: dict[tuple[str, Index], Value] = {}
         windows: dict[str, list[tuple[Index, str]]] = {}  # each register, and the position whose value it takes next
+        totals: set[str] = set()
         for name in dict.fromkeys(each.variable for each in block.loads if each.subscripts):
             plane, places = int(name), [each.subscripts[0] for each in block.loads if each.variable == name]
             stored = [each.subscripts[0] for each in block.stores if each.variable == name]
             moving = [each for each in places if LINE in each.names] if item.step else places[:1]
             for place in (each for each in places if each not in moving):
-                require(not (item.step and stored))
-                values[name, place] = held(plane, place)[1]
+                register, values[name, place] = held(plane, place)
+                if item.step and stored:  # a running total, which stays in its register until the line ends
+                    require({*places, *stored} == {place} and name not in totals)
+                    totals.add(name)
+                    windows[name], writer = [(place, register)], _free(after, plane, "writes")
+                    writer.write(plane, place, writer.read(register, values[name, place].type), None)
             if moving:
                 require(len(moving) == 1 or all((each - moving[0]).constant is not None for each in moving + stored))
                 *_, lead = ordered = sorted(moving, key=lambda each: each.offset * item.step)
@@ -252,9 +257,11 @@ class LineForm:
                 draft.outputs[register] = value if guard is None else select(guard, value, old)
                 continue
             plane, [place] = int(store.variable), store.subscripts
-            require(not item.step or (LINE in place.names and plane not in draft.writes))
             if (key := (store.variable, place)) in values:
                 values[key] = value if guard is None else select(guard, value, values[key])
+            if store.variable in totals:
+                continue
+            require(not item.step or (LINE in place.names and plane not in draft.writes))
             writer = draft if plane not in draft.writes else _free(after, plane, "writes")
             if writer is not draft:
                 name = f"own_late_{plane}_{after.index(writer)}"

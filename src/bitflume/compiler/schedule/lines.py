@@ -1,4 +1,4 @@
-"""Offers the line engine for nests with recurrences, and works out its registers."""
+"""Lays a nest out on the line engine, and works out its registers."""
 
 import functools
 import math
@@ -7,18 +7,18 @@ from dataclasses import dataclass, replace
 
 from bitflume.compiler.schedule.budget import rows_that_fit
 from bitflume.compiler.schedule.lanes import BATCH, Lanes, rounded_up
-from bitflume.compiler.schedule.lineform import LINE, Item, LineForm, Unsuited, require
+from bitflume.compiler.schedule.lineform import LINE, Item, LineForm, require
 from bitflume.compiler.schedule.regions import Region
-from bitflume.compiler.schedule.statements import Body, accesses, nested, tidied
+from bitflume.compiler.schedule.statements import accesses, nested
 from bitflume.compiler.schedule.tasks import Task, find_threads
 from bitflume.platforms import Card
 from bitflume.spec.graph import element_bytes
 from bitflume.spec.host import Argument, Check, For, Launch, Let, Offer, Step, When, length
 from bitflume.spec.index import ONE, Index, less, maximum, minimum
 from bitflume.spec.lines import LineProgram, Plane
-from bitflume.spec.nest import Load, Loop, Routine, Store, blocks
+from bitflume.spec.nest import Load, Loop, Store
 
-_LONGEST_RUN = 8  # of statements that are tried together
+_BURST_LINES = 32  # that make a burst of some length, when a position of each is moved
 
 
 def _all(conditions: Iterable[Index]) -> Index:
@@ -27,40 +27,6 @@ def _all(conditions: Iterable[Index]) -> Index:
 
 def _within(low: Index, high: Index, lowest: Index, end: Index | None) -> Index:
     return less(lowest - 1, low) * (ONE if end is None else less(high, end))
-
-
-def _has_recurrence(body: Body) -> bool:
-    """Roughly: whether a block loads an array at one place and stores it at another."""
-    pairs = ((load, store) for block, _ in blocks(body) for store in block.stores for load in block.loads)
-    return any(load.variable == store.variable and load.subscripts != store.subscripts for load, store in pairs)
-
-
-class LineOffers:
-    """An `Engine`. With several lanes it takes every nest that it can, since no other can use a spread array."""
-
-    def __init__(self, routine: Routine, card: Card, lanes: int = 1) -> None:
-        self.routine, self.card, self.lanes = routine, card, lanes
-        self.found_recurrence = False
-
-    def __call__(self, rest: Region) -> tuple[int, Offer] | None:
-        best, longest = None, min(len(rest.body), _LONGEST_RUN)
-        for count in range(1, longest + 1):
-            if self.lanes == 1 and not _has_recurrence(rest.body[: max(count, 2)]):
-                break
-            try:
-                sweep = _Sweep(
-                    self, rest.part(tidied(self.routine, rest.body[:count], unroll_nests=True), rest.body[count:])
-                )
-            except Unsuited:
-                if count > 1:
-                    break
-                continue
-            if best and len(sweep.task.axes) < len(best[1].task.axes):
-                break
-            if sweep.is_recurrent or self.lanes > 1:
-                best = count, sweep
-        self.found_recurrence |= bool(best and best[1].is_recurrent)
-        return best and (best[0], best[1].offer())
 
 
 @dataclass(frozen=True)
@@ -93,23 +59,24 @@ def _lines_of(region: Region) -> Task:
     return replace(widest, axes=widest.axes[:-1], body=(replace(widest.axes[-1], body=widest.body),))
 
 
-class _Sweep:
-    def __init__(self, offers: LineOffers, region: Region) -> None:
-        self.offers, self.region, self.variables = offers, region, region.routine.variables
+class LineSweep:
+    """Raises `Unsuited` unless the engine can run the region."""
+
+    def __init__(self, region: Region, card: Card, lanes: int) -> None:
+        self.card, self.region, self.variables = card, region, region.routine.variables
         self.task = task = _lines_of(region)
         self.form = form = LineForm(region.routine, task)
         self.stored = {int(x.variable) for item in form.items for x in item.block.stores if x.subscripts}
-        self.is_recurrent = any(item.step and _has_recurrence((item.block,)) for item in form.items)
         self.threads = {axis.variable for axis in task.axes}
         require(not any(map(region.is_live, form.scalars)) and all(map(self._is_own, range(len(form.rows)))))
         self.planes = tuple(map(self._plane, range(len(form.rows))))
         self.in_memory = [row for row, plane in zip(form.rows, self.planes, strict=True) if plane.first == 0]
         kept = [row for row, plane in zip(form.rows, self.planes, strict=True) if plane.last > len(form.stages)]
         require(kept)
-        self.lanes = Lanes(region.routine, task.axes, self.in_memory, offers.lanes)
+        self.lanes = Lanes(region.routine, task.axes, self.in_memory, lanes)
         require(not any(self.lanes.is_contested(row) and region.uses_old_value(row.array) for row in kept))
         graphs = tuple(tuple(each.graph for each in stage) for stage in form.stages)
-        self.program = rows_that_fit(LineProgram(self.planes, graphs, offers.lanes), offers.card)
+        self.program = rows_that_fit(LineProgram(self.planes, graphs, lanes), card)
 
     def _is_own(self, number: int) -> bool:
         """Whether a plane can be written back whole without harm to another thread's, or another plane's, elements."""
@@ -169,8 +136,10 @@ class _Sweep:
             return [minimum(*ends), maximum(*ends)]
         return [index, index]
 
-    def offer(self) -> Offer:
-        program, lanes = self.program, self.offers.lanes
+    def offer(self, most_cycles: int | None = None) -> Offer:
+        """Long lines leave room for few of them. It declines those that would take over `most_cycles` a cell."""
+        program, lanes = self.program, self.lanes.count
+        fewest_lines = -(-program.period // most_cycles) if most_cycles else 1
         hulls = [self._hull(number) for number in range(len(self.planes))]
         longest = functools.reduce(maximum, dict.fromkeys(high - low + 1 for low, high, _ in hulls))
         lets = [
@@ -199,7 +168,7 @@ class _Sweep:
         has_lines = _all(less(0, axis.trips) for axis in self.task.axes)
         in_bounds, fits = (
             functools.reduce(minimum, dict.fromkeys(x for *_, x in hulls)),
-            less(longest, program.rows + 1),
+            less(longest, program.rows // fewest_lines + 1),
         )
         if lanes == 1:
             return Offer((When(has_lines, (*lets, step)),), maximum(1 - has_lines, in_bounds * fits))
@@ -215,9 +184,12 @@ class _Sweep:
         period, lines, lanes = Index.of(self.program.period), Index.of("line__lines"), self.lanes
         each_lane = rounded_up(lines, lanes.count) if lanes.rotates else lines
         most = minimum(self.program.threads, Index.of(self.program.rows) // longest)
-        wants_bursts = self.offers.card.dram and not lanes.rotates and any(map(lanes.is_sideways, self.in_memory))
-        yield Let(str(BATCH), minimum(most, period + each_lane // 64 if wants_bursts else period))
+        wants_bursts = self.card.dram and not lanes.rotates and any(map(lanes.is_sideways, self.in_memory))
+        yield Let(
+            str(BATCH), minimum(most, maximum(period, _BURST_LINES) + each_lane // 64 if wants_bursts else period)
+        )
         even = rounded_up(each_lane, rounded_up(each_lane, BATCH))
-        whole_rows = rounded_up(period, lanes.fast.trips) * lanes.fast.trips  # whose bursts run on from row to row
+        # The bursts of whole rows run on from row to row, which is worth a batch that is a little short.
+        whole_rows = rounded_up(period - period // 16, lanes.fast.trips) * lanes.fast.trips
         suits = less(whole_rows, minimum(most, 2 * BATCH) + 1) * less(BATCH, 2 * whole_rows)
         yield Let(str(BATCH), even + suits * (whole_rows - even) if wants_bursts and lanes.is_seamless else even)
