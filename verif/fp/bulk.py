@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -49,13 +50,20 @@ def _library(fmt: Format) -> ctypes.CDLL:
     ports = {"enable": flag(), "choice": bits(index_width(len(OPERATORS))), **words, "fmt": fmt}
     sources = dict(elaborate(WRAPPER, _bank, ports).sources)
     top = sources.pop(f"{WRAPPER}.v")
-    return ctypes.CDLL(str(build_library("operators", sources, top, Path(__file__).with_suffix(".cpp"))))
+    return build(sources, top)
+
+
+def build(sources: Mapping[str, str], bank: str) -> ctypes.CDLL:
+    """`bank` is a module named `WRAPPER` with the ports of `_bank`."""
+    return ctypes.CDLL(str(build_library("operators", sources, bank, Path(__file__).with_suffix(".cpp"))))
+
+
+def run(library: ctypes.CDLL, choice: int, latency: int, operands: list[Patterns]) -> Patterns:
+    rows = three_rows(operands)
+    results = np.empty_like(rows[0])
+    library.run(choice, latency, len(results), rows.ctypes, results.ctypes)
+    return results
 
 
 def simulate(name: str, fmt: Format, operands: list[Patterns]) -> Patterns:
-    rows = three_rows(operands)
-    results = np.empty_like(rows[0])
-    _library(fmt).run(
-        list(OPERATORS).index(name), OPERATORS[name].latency(fmt), len(results), rows.ctypes, results.ctypes
-    )
-    return results
+    return run(_library(fmt), list(OPERATORS).index(name), OPERATORS[name].latency(fmt), operands)

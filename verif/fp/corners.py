@@ -1,5 +1,7 @@
 """Operands in bulk, weighted toward ties, cancellation, exact results, underflow, overflow and special values."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
@@ -7,6 +9,12 @@ from numpy.typing import NDArray
 from bitflume.spec.fp import F32, Format
 from bitflume.spec.operators import OPERATORS, Integer
 from bitflume.verif.fp.patterns import Patterns, modelled
+
+
+def corner_batches(name: str, fmt: Format) -> Iterator[list[Patterns]]:
+    """Ten million cases, always the same."""
+    random = np.random.default_rng(1)
+    return (corner_operands(name, fmt, 50_000, random) for _ in range(200))
 
 
 def corner_operands(name: str, fmt: Format, count: int, random: Generator) -> list[Patterns]:

@@ -8,7 +8,7 @@ import pytest
 from bitflume.spec.fp import FORMATS, Format
 from bitflume.spec.operators import OPERATORS, Integer
 from bitflume.verif.fp.bulk import simulate
-from bitflume.verif.fp.corners import corner_operands
+from bitflume.verif.fp.corners import corner_batches, corner_operands
 from bitflume.verif.fp.patterns import assert_same, modelled
 from bitflume.verif.fp.rational import Rationals
 from bitflume.verif.fp.softfloat import softfloat
@@ -51,9 +51,8 @@ def test_every_8_bit_operand(name, fmt):
 @pytest.mark.parametrize("dtype", FORMATS)
 @pytest.mark.parametrize("name", OPERATORS)
 def test_hardware_and_model_equal_softfloat_on_ten_million_cases(name, dtype):
-    fmt, random = FORMATS[dtype], np.random.default_rng(1)
-    for _ in range(200):
-        operands = corner_operands(name, fmt, 50_000, random)
+    fmt = FORMATS[dtype]
+    for operands in corner_batches(name, fmt):
         wanted = softfloat(name, fmt, operands)
         assert_same(simulate(name, fmt, operands), wanted, operands)
         assert_same(modelled(name, fmt, operands), wanted, operands)

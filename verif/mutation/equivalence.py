@@ -2,6 +2,7 @@
 
 The proof starts at the mutated module, whose outputs must be the same in every cycle. If they are not, each module that
 uses it is tried in its place. At the top, reset comes in the first cycle and only what is `observed` must be the same.
+An arithmetic operator is unrolled instead: from any state, the result of one operation must be the same when it is due.
 """
 
 import re
@@ -9,6 +10,7 @@ import subprocess
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from bitflume.cache import cached
 from bitflume.export import Design
@@ -35,13 +37,31 @@ class Prover:
         return self._is_hidden(mutant.module, self.mutants.index(mutant) + 1)
 
     def _is_hidden(self, module: str, choice: int) -> bool:
-        if self._gates(module) > _MOST_GATES:
+        if self._gates(module) > _MOST_GATES and not self._stages(module):
             return False
-        if self._is_same(module, choice):
+        if not self._is_in_small_operator(module) and self._is_same(module, choice):
             return True
-        modules = self.netlist.modules.items()
-        users = [name for name, each in modules if any(cell["type"] == module for cell in each["cells"].values())]
+        users = self._users(module)
         return bool(users) and all(self._is_hidden(user, choice) for user in users)
+
+    def _users(self, module: str) -> list[str]:
+        modules = self.netlist.modules.items()
+        return [name for name, each in modules if any(cell["type"] == module for cell in each["cells"].values())]
+
+    def _is_in_small_operator(self, module: str) -> bool:
+        """Then it is quicker to go straight to that."""
+        users = self._users(module)
+        return bool(users) and all(
+            self._gates(user) < _MOST_GATES if self._stages(user) else self._is_in_small_operator(user)
+            for user in users
+        )
+
+    def _stages(self, module: str) -> int:
+        """An arithmetic operator's latency, from the chain that delays its `enable`; 0 for any other module."""
+        ports, chain = self.netlist.modules[module]["ports"], self.netlist.modules[module]["cells"].get("u_chain")
+        if not chain or set(ports) - set("abc") != {"clk", "enable", "result"}:
+            return 0
+        return 1 + sum(port.startswith("late") for port in chain["connections"])
 
     def _gates(self, module: str) -> int:
         """Roughly."""
@@ -61,8 +81,10 @@ class Prover:
         with tempfile.TemporaryDirectory(prefix="bitflume-") as scratch:
             for name, value in (("original", 0), ("mutant", choice)):
                 Path(scratch, f"{name}.blif").write_text(_choosing(circuit, value))
-            script = f"miter original.blif mutant.blif; dprove -T {self.seconds}"
-            # ABC does not always heed its own limit, and that one counts the time spent waiting for a core.
+            stages = self._stages(module)
+            search = f"frames -i -F {stages + 1}; orpos; &get; &cec -m" if stages else "dprove"
+            script = f"miter original.blif mutant.blif; {search}"
+            # ABC does not always heed a limit of its own, which also counts the time spent waiting for a core.
             command = ["prlimit", f"--cpu={self.seconds}", _abc(), "-c", script]
             log = subprocess.run(command, cwd=scratch, capture_output=True, text=True, check=False).stdout
         return "Networks are equivalent" in log
@@ -72,6 +94,8 @@ class Prover:
         verilog, top = self.verilog, module
         if module == self.netlist.design.top:
             verilog, top = verilog + _observer(self.netlist.design), _OBSERVER
+        elif stages := self._stages(module):
+            verilog, top = verilog + _one_operation(module, self.netlist.modules[module]["ports"], stages), _OBSERVER
 
         def make(folder: Path) -> None:
             (folder / "design.v").write_text(verilog)
@@ -110,5 +134,20 @@ module {_OBSERVER} ({inputs}input wire [{SELECT_BITS - 1}:0] {SELECT}, output wi
 always @(posedge clk) first <= 0;
 {design.top} block ({connections}.{SELECT}({SELECT}));
 assign seen = first ? 0 : {expression};
+endmodule
+"""
+
+
+def _one_operation(module: str, ports: dict[str, Any], stages: int) -> str:
+    nets = {name: f"[{len(port['bits']) - 1}:0] {name}" for name, port in ports.items()}
+    inputs = "".join(f"input {net}, " for name, net in nets.items() if name != "result")
+    connections = "".join(f".{name}({name}{' | begun[0]' * (name == 'enable')}), " for name in ports)
+    return f"""
+module {_OBSERVER} ({inputs}input [{SELECT_BITS - 1}:0] {SELECT}, output [{len(ports["result"]["bits"]) - 1}:0] seen);
+wire {nets["result"]};
+reg [{stages}:0] begun = 1;
+always @(posedge clk) begun <= begun << 1;
+{module} operator ({connections}.{SELECT}({SELECT}));
+assign seen = begun[{stages}] ? result : 0;
 endmodule
 """

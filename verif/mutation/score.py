@@ -8,18 +8,20 @@ import importlib
 import json
 import math
 import tomllib
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
+from types import ModuleType
+from typing import cast
 
-from bitflume.catalogue import find
+from bitflume.catalogue import BLOCKS, find
 from bitflume.files import cache_folder, digest, replacing
+from bitflume.spec.graph import GraphParams
 from bitflume.spec.params import Params
+from bitflume.verif.mutation import operators, simulation
 from bitflume.verif.mutation.equivalence import Prover
 from bitflume.verif.mutation.netlist import Mutant, Netlist
-from bitflume.verif.mutation.simulation import kills
 from bitflume.verif.mutation.trial import Trial
 
 _HERE = Path(__file__).parent
@@ -49,28 +51,29 @@ class Effort:
     only: str = ""  # part of the names of the tests to run
 
 
-def subjects() -> dict[str, dict[Params, list[str]]]:
-    """The tests, as `module:function`, of each configuration of each block."""
-    found: dict[str, dict[Params, list[str]]] = defaultdict(lambda: defaultdict(list))
-    for path in sorted(_HERE.parent.rglob("test_*.py")):
-        if "\nMUTATED = " in path.read_text():
-            name = ".".join(["bitflume", *path.with_suffix("").relative_to(_HERE.parents[1]).parts])
-            members = vars(importlib.import_module(name))
-            claims = {test: each.property for test, each in members.items() if hasattr(each, "property")}
-            for block, configs in members["MUTATED"].items():
-                for params in configs:
-                    suited = (
-                        test for test, claim in claims.items() if claim.block == block and params in claim.configs
-                    )
-                    found[block][params] += [f"{name}:{test}" for test in suited]
-    return found
+def subjects() -> dict[str, list[ModuleType]]:
+    """The test modules that name each block, in the catalogue's order."""
+    paths = [path for path in sorted(_HERE.parent.rglob("test_*.py")) if "\nMUTATED = " in path.read_text()]
+    names = [".".join(path.with_suffix("").relative_to(_HERE.parent).parts) for path in paths]
+    modules = [importlib.import_module(f"bitflume.verif.{name}") for name in names]
+    return {block: named for block in BLOCKS if (named := [each for each in modules if block in each.MUTATED])}
 
 
-def score(block: str, tests: dict[Params, list[str]], effort: Effort) -> Iterator[Verdict]:
-    for params, names in tests.items():
+def score(block: str, modules: list[ModuleType], effort: Effort) -> Iterator[Verdict]:
+    configs = dict.fromkeys(params for module in modules for params in module.MUTATED[block])
+    for params in configs:
         netlist = Netlist(find(block).export(params))
-        mutants = netlist.sample(math.ceil(effort.mutants / len(tests)), effort.seed)
-        yield from _judge(block, params, netlist, mutants, [name for name in names if effort.only in name], effort)
+        mutants = netlist.sample(math.ceil(effort.mutants / len(configs)), effort.seed)
+        tests = [test for module in modules for test in _tests(module, block, params) if effort.only in test]
+        yield from _judge(block, params, netlist, mutants, tests, effort)
+
+
+def _tests(module: ModuleType, block: str, params: Params) -> Iterator[str]:
+    for name, member in vars(module).items():
+        if (claim := getattr(member, "property", None)) and params in claim.configs:
+            tested = find(claim.block) if isinstance(claim.block, str) else claim.block
+            if tested.export(params) == find(block).export(params):
+                yield f"{module.__name__}:{name}"
 
 
 def _judge(
@@ -84,21 +87,36 @@ def _judge(
         with replacing(path) as draft:
             draft.write_text(json.dumps(memory, indent=1))
 
-    if not effort.again:
-        killed.clear()
-    alive = [place for place, each in enumerate(mutants, 1) if each.name not in killed and each.name not in proved]
-    if alive and tests:
-        found = kills(netlist.design, netlist.verilog(mutants), Trial(tests, params, netlist.design.ports, alive))
-        killed |= {mutants[place - 1].name: why for place, why in found.items()}
+    def alive() -> list[int]:
+        return [place for place, each in enumerate(mutants, 1) if each.name not in killed and each.name not in proved]
+
+    def note(kills: dict[int, str]) -> None:
+        killed.update({mutants[place - 1].name: why for place, why in kills.items()})
         remember()
 
-    prover, arguments = Prover(netlist, mutants, effort.proof_seconds), _arguments(block)
+    def compare_with_softfloat(batches: int) -> None:
+        if block.startswith("fp_") and effort.only in "softfloat":
+            note(operators.kills(netlist, verilog, cast(GraphParams, params).graph, alive(), batches))
+
+    if not effort.again:
+        killed.clear()
+    verilog, prover, arguments = (
+        netlist.verilog(mutants),
+        Prover(netlist, mutants, effort.proof_seconds),
+        _arguments(block),
+    )
+    compare_with_softfloat(1)
+    if tests and alive():
+        note(simulation.kills(netlist.design, verilog, Trial(tests, params, netlist.design.ports, alive())))
+    for mutant in (mutants[place - 1] for place in alive()):
+        if tried.get(mutant.name, 0) < effort.proof_seconds:
+            proved += [mutant.name] * prover.proves(mutant)
+            tried[mutant.name] = effort.proof_seconds
+            remember()
+    compare_with_softfloat(5)  # few are left by now
+
     for mutant in mutants:
         name = mutant.name
-        if name not in killed and name not in proved and tried.get(name, 0) < effort.proof_seconds:
-            proved += [name] * prover.proves(mutant)
-            tried[name] = effort.proof_seconds
-            remember()
         if name in killed:
             yield Verdict(params, mutant, Fate.KILLED, killed[name])
         elif name in proved:

@@ -1,0 +1,128 @@
+"""Each of the catalogue's floating-point blocks, as it is exported: the operator and the streams round it."""
+
+import itertools
+
+import numpy as np
+import pytest
+from hypothesis import strategies as st
+
+from bitflume.catalogue import Block, find
+from bitflume.ip.datapath import latency
+from bitflume.ip.stream.landing import landing_depth
+from bitflume.spec import operator_blocks as blocks
+from bitflume.spec.params import Params
+from bitflume.verif.fp.corners import corner_operands
+from bitflume.verif.fp.patterns import to_values
+from bitflume.verif.kit import holds, to_beats
+from bitflume.verif.kit.graphs import queue_job
+
+TWO_LANES = blocks.MinParams("f32", lanes=2)
+MUTATED = {
+    "fp_add": [blocks.AddParams("f64")],
+    "fp_subtract": [blocks.SubtractParams("f32")],
+    "fp_multiply": [blocks.MultiplyParams("f32")],
+    "fp_divide": [blocks.DivideParams("f32")],
+    "fp_sqrt": [blocks.SqrtParams("f32")],
+    "fp_fma": [blocks.FmaParams("f64")],
+    "fp_min": [TWO_LANES],
+    "fp_max": [blocks.MaxParams("f64")],
+    "fp_compare": [blocks.CompareParams("f32", relation="less_equal")],
+    "fp_convert": [
+        blocks.ConvertParams(source="f64", target="f32"),
+        blocks.ConvertParams(source="f32", target="i32"),
+        blocks.ConvertParams(source="i64", target="f64"),
+    ],
+}
+NAMES = {params: name for name, configs in MUTATED.items() for params in configs}
+
+
+class AnyOperator(Block):
+    def export(self, params):
+        return find(NAMES[params]).export(params)
+
+
+ANY = AnyOperator("operator", "", Params, "")
+
+
+def job(params, seed, lengths):
+    """Corner operands, with `lengths` dealt to the inputs in turn."""
+    operation = params.graph.steps[-1].node
+    operands = corner_operands(operation.operator, operation.format, max(*lengths, 1), np.random.default_rng(seed))
+    inputs = zip(params.graph.inputs, operands, itertools.cycle(lengths), strict=False)
+    return {each.name: to_values(patterns[:length], each.type) for each, patterns, length in inputs}
+
+
+def inputs(bench):
+    return [bench.channels[f"s_axis_{each.name}"] for each in bench.params.graph.inputs]
+
+
+async def streams_behave(bench):
+    await runs_at_full_rate(bench)
+    await reports_bad_lengths(bench)
+    await fills_up_and_forgets_on_reset(bench)
+
+
+async def runs_at_full_rate(bench):
+    params = bench.params
+    for length in (100, 0, 1, 3, 100):
+        queue_job(bench, job(params, length, [length]))
+    await bench.drain()
+    taken = inputs(bench)[0].cycles
+    assert taken == list(range(taken[0], taken[0] + len(taken)))
+    assert bench.channels["m_axis_result"].cycles == [cycle + latency(params.graph) for cycle in taken]
+
+
+async def reports_bad_lengths(bench):
+    params, ports = bench.params, inputs(bench)
+    for lengths in itertools.product([0, 1, 4], repeat=len(ports)):
+        queue_job(bench, job(params, 0, lengths))
+    for cut, lane in itertools.product(ports, range(params.lanes)):
+        for port, vector in zip(ports, job(params, 0, [lane + (len(ports) == 1)]).values(), strict=True):
+            whole = vector.tobytes()[: lane * vector.itemsize]
+            bench.send(port.label, to_beats(whole + b"\0" * (port is cut), 8 * vector.itemsize * params.lanes))
+        size = len(bench.dut.m_axis_result_tkeep) // params.lanes
+        bench.expect("m_axis_result", [{"keep": (1 << lane * size) - 1, "last": 1, "user": 1}])
+    await bench.drain()
+
+
+async def fills_up_and_forgets_on_reset(bench):
+    params = bench.params
+    stages, depth = latency(params.graph), landing_depth(1 + params.graph.latency)
+    for lengths, wait in (([3 * depth], depth + stages + 5), ([3 * depth], stages + 2), ([1, 40], 4), ([40, 40, 1], 4)):
+        await bench.reset()
+        queue_job(bench, job(params, 1, [each * params.lanes for each in lengths]))
+        if wait > depth + stages:
+            output = bench.channels["m_axis_result"]
+            output.pauses = itertools.chain([True] * (wait + 1), output.pauses)
+            await bench.wait(wait)
+            assert len(inputs(bench)[0].beats) == depth
+            await bench.drain()
+        else:
+            await bench.wait(wait)
+    await bench.reset()
+    queue_job(bench, job(params, 2, [3]))
+    await bench.drain(linger=stages)
+
+
+@holds("fp_min", [TWO_LANES], stalls=False)
+async def test_rate_bad_lengths_full_queue_and_reset(bench):
+    await streams_behave(bench)
+
+
+@pytest.mark.long
+@holds(ANY, list(NAMES), stalls=False)
+async def test_every_block_keeps_its_rate_and_recovers(bench):
+    await streams_behave(bench)
+
+
+def jobs(params):
+    lengths = st.lists(st.integers(0, 5) | st.integers(0, 120), min_size=1, max_size=3)
+    return {"jobs": st.lists(lengths, min_size=2, max_size=3), "seed": st.integers(0, 1 << 30)}
+
+
+@pytest.mark.long
+@holds(ANY, list(NAMES), jobs, examples=15)
+async def test_every_block_equals_its_model(bench, jobs, seed):
+    for lengths in jobs:
+        queue_job(bench, job(bench.params, [seed, *lengths], lengths))
+    await bench.drain()
