@@ -66,6 +66,17 @@ def test_reproducible_bits_do_not_depend_on_what_spills():
     assert len({x.tobytes() for x in found}) == 1
 
 
+@pytest.mark.parametrize(("cus", "mixed"), [(1, False), (3, False), (3, True)])
+def test_a_second_solve_from_a_guess_packs_nothing(cus, mixed, monkeypatch):
+    packings = Packings(load_matrix("cube:5") if mixed else (matrix := load_matrix("mesh:5")) + matrix.T)
+    b = np.arange(packings.source.shape[0])
+    first = solve(packings, b, b, device=model(cus=cus), mixed=mixed)
+    monkeypatch.delattr("bitflume.packer.panels.Panels.add_rows")
+    second = solve(packings, b, b, device=model(cus=cus), mixed=mixed)
+    assert first.converged
+    assert (second.x.tobytes(), second.pack_seconds) == (first.x.tobytes(), 0)
+
+
 def test_mixed_mode_meets_the_goal_of_the_original_matrix():
     matrix = load_matrix("mesh:8")
     b = matrix @ np.random.default_rng(0).standard_normal(matrix.shape[0])

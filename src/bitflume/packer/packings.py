@@ -31,15 +31,23 @@ class Packings:
     def __init__(self, matrix: Any) -> None:
         self.source: csr_array = as_matrix(matrix, np.float64).copy()
         self.splits: dict[tuple[Recipe, bool], Split] = {}
+        self.companions: dict[Recipe, list[Part]] = {}  # not saved
         self.seconds = 0.0  # spent packing, so far
 
     def get(self, recipe: Recipe, make: Callable[[], Split], altered: bool = False) -> Split:
         """An `altered` packing is of what the solver iterates on, where that is not the matrix itself."""
-        if (recipe, altered) not in self.splits:
+        return self._once(self.splits, (recipe, altered), make)
+
+    def companion(self, altered: Split, matrix: csr_array) -> list[Part]:
+        """The matrix itself, in the parts of an altered packing."""
+        return self._once(self.companions, altered.recipe, lambda: altered.like(matrix))
+
+    def _once[K, V](self, made: dict[K, V], key: K, make: Callable[[], V]) -> V:
+        if key not in made:
             started = time.perf_counter()
-            self.splits[recipe, altered] = make()
+            made[key] = make()
             self.seconds += time.perf_counter() - started
-        return self.splits[recipe, altered]
+        return made[key]
 
     @staticmethod
     def check_name(path: str | Path) -> None:

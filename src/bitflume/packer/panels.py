@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, get_index_dtype
 
 from bitflume.models.fp.values import canonical
 from bitflume.packer.hubs import spare_lines, spread_entries
@@ -36,7 +36,10 @@ def panel_lines(params: SpmvParams) -> int:
 def bit_patterns(matrix: csr_array, params: SpmvParams) -> csr_array:
     """Of its values. No NaN may look like padding."""
     values = canonical(matrix.data.astype(params.format.dtype, copy=False)).view(params.format.bits_dtype)
-    return csr_array((values, matrix.indices, matrix.indptr), matrix.shape)
+    index = get_index_dtype(maxval=max(matrix.nnz, *matrix.shape))
+    return csr_array(
+        (values, *(each.astype(index, copy=False) for each in (matrix.indices, matrix.indptr))), matrix.shape
+    )
 
 
 class Panels:
@@ -52,6 +55,7 @@ class Panels:
         self.params, self.banks = params, params.banks
         self.capacity = panel_lines(params) * params.banks
         self.stream = Stream(params)
+        self.places = np.empty(0, np.int32)  # scratch, by line of x
 
     def add_rows(self, starts: NDArray[np.integer], columns: Indices, values: NDArray[np.unsignedinteger]) -> None:
         """All of them, from CSR arrays."""
@@ -111,18 +115,18 @@ class Panels:
         """Adds entries whose x is not on chip, a window's worth of x at a time."""
         if not len(entries.rows):
             return
-        stages = _runs(entries.columns // self.banks)[2] // (self.capacity // self.banks)
+        stages = self.runs(entries.columns // self.banks)[2] // (self.capacity // self.banks)
         if self.sequential:
             # A row whose columns are out of order must come back to an earlier part of x, in a further round.
             same_row = entries.rows[1:] == entries.rows[:-1]
             returns = np.concatenate([[0], np.cumsum(same_row & (stages[1:] < stages[:-1]))])
-            stages += (returns - returns[np.searchsorted(entries.rows, entries.rows)]) * (stages.max() + 1)
-        order = np.argsort(stages, kind="stable")
+            stages = stages + (returns - returns[np.searchsorted(entries.rows, entries.rows)]) * (stages.max() + 1)
+        order = np.argsort(stages.astype(np.min_scalar_type(stages.max())), kind="stable")  # short keys sort faster
         for chosen in np.split(order, np.flatnonzero(np.diff(stages[order])) + 1):
             stage = entries.where(chosen)
-            starts, counts, places = _runs(stage.columns // self.banks)
+            starts, counts, places = self.runs(stage.columns // self.banks)
             self.stream.gather(starts, counts)
-            self.add(stage._replace(columns=(places * self.banks + stage.columns % self.banks).astype(np.int32)))
+            self.add(stage._replace(columns=places * self.banks + (stage.columns & self.banks - 1)))
 
     def add(self, entries: Entries, mirror: bool = False) -> None:
         if self.sequential:
@@ -130,12 +134,14 @@ class Panels:
         else:
             spread_entries(self.stream, *entries, mirror)
 
-
-def _runs(lines: Indices) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.int64]]:
-    """The starts and lengths of runs that cover `lines`, and the place of each line once the runs are side by side."""
-    needed, which = np.unique(lines, return_inverse=True)
-    begins = np.diff(needed, prepend=-GAP_LINES - 2) > GAP_LINES + 1
-    starts = needed[begins].astype(np.int64)
-    counts = needed[np.roll(begins, -1)] - starts + 1
-    places = needed + (np.cumsum(counts) - counts - starts)[np.cumsum(begins) - 1]
-    return starts, counts, places[which]
+    def runs(self, lines: Indices) -> tuple[NDArray[np.int64], NDArray[np.int64], Indices]:
+        """The starts and lengths of runs that cover `lines`, and each line's place once the runs are side by side."""
+        ordered = np.sort(lines)
+        needed = ordered[np.append(True, ordered[1:] != ordered[:-1])]
+        begins = np.diff(needed, prepend=-GAP_LINES - 2) > GAP_LINES + 1
+        starts = needed[begins].astype(np.int64)
+        counts = needed[np.roll(begins, -1)] - starts + 1
+        if len(self.places) <= needed[-1]:
+            self.places = np.empty(2 * int(needed[-1]) + 1, np.int32)
+        self.places[needed] = needed + (np.cumsum(counts) - counts - starts)[np.cumsum(begins) - 1]
+        return starts, counts, self.places[lines]

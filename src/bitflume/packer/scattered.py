@@ -21,14 +21,16 @@ _SHIFT_MASK = 63
 def gathered(present: Numbered, symmetric: bool, apart: bool, params: SpmvParams) -> Numbered:
     """Or `present`, if that is about as good. Rows and columns keep one numbering unless they may be `apart`."""
     (height, width), capacity = present.matrix.shape, panel_lines(params) * params.banks
-    unmirrored = present.matrix.nnz / params.wide.size + height / params.banks
+    nnz = present.matrix.nnz
+
+    def estimate(lines: int, own: int) -> float:
+        return _LINE_CYCLES * lines + (nnz - symmetric * own / 2) / params.wide.size + height / params.banks
 
     def cycles(matrix: csr_array, square: bool) -> float:
-        lines, own = _count_loads(_panel_starts(matrix, capacity), matrix.indices, capacity, params.banks, square)
-        return _LINE_CYCLES * lines + unmirrored - symmetric * own / (2 * params.wide.size)
+        return estimate(*_count_loads(_panel_starts(matrix, capacity), matrix.indices, capacity, params.banks, square))
 
     before = cycles(present.matrix, height == width)
-    if (1 - _WORTH_TRYING) * before < unmirrored / (1 + symmetric):
+    if (1 - _WORTH_TRYING) * before < estimate(0, nnz):
         return present
 
     rows = _longest_first(np.diff(present.matrix.indptr))

@@ -102,7 +102,7 @@ def solve(
         if residual > goal and maxiter:
             with device.solving():
                 split = problem.pack(params, reproducible, cards.count, cards.rank)
-                recurrence, cus = Recurrence(device, params, split, problem.matrix, cards), len(split.parts)
+                recurrence, cus = Recurrence(problem, params, split, cards), len(split.parts)
                 x, residual, history = _run(problem, recurrence, goal, maxiter, callback, progress)
         status: Status = "converged" if residual <= goal else "maxiter" if len(history) == maxiter else "stagnated"
         cycles = None if device.cycles is None or start_cycles is None else device.cycles - start_cycles

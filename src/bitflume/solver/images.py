@@ -31,7 +31,7 @@ class ModelledSolve:
     """Sets a problem up on the model back end, whose memory is then the image."""
 
     def __init__(self, problem: Problem, params: PcgParams, split: Split, rtol: float, limit: int) -> None:
-        self.recurrence = recurrence = Recurrence(problem.device, params, split, problem.matrix, Cards(None))
+        self.recurrence = recurrence = Recurrence(problem, params, split, Cards(None))
         assert isinstance(recurrence.system, Pcg)
         self.model, b = recurrence.system, problem.scaled(problem.b)
         recurrence.assign(b=b, r=b, x=np.zeros_like(b), m=problem.m)

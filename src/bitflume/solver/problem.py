@@ -12,6 +12,7 @@ from bitflume.device import Device
 from bitflume.inputs import as_matrix, as_vector
 from bitflume.matrix import packings_of
 from bitflume.packer import Recipe, Split, split
+from bitflume.packer.parts import Part
 from bitflume.platforms.pcg_kernel import useful_cus
 from bitflume.solver.system import preconditioner, require_finite, symmetric_part
 from bitflume.spec.errors import InputError
@@ -57,7 +58,14 @@ class Problem:
         def make() -> Split:
             return split(self.rounded() if params.mixed else self.symmetric, recipe, self.matrix)
 
-        return self.packings.get(recipe, make, altered=params.mixed or self.symmetric is not self.matrix)
+        return self.packings.get(recipe, make, self.is_altered(recipe))
+
+    def is_altered(self, recipe: Recipe) -> bool:
+        return recipe.params.mixed or self.symmetric is not self.matrix
+
+    def as_given(self, packed: Split) -> list[Part]:
+        """The matrix that true residuals are taken against, in the same parts."""
+        return self.packings.companion(packed, self.matrix) if self.is_altered(packed.recipe) else packed.parts
 
     def rounded(self) -> Any:
         rounded = as_matrix(self.symmetric, np.float32).astype(np.float64)

@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
-from bitflume.device import Device
 from bitflume.models.linalg.pcg import Job
 from bitflume.packer import Split
 from bitflume.packer.programs import Entry, Layout, residual_program, solver_program
 from bitflume.solver.cards import Cards
+from bitflume.solver.problem import Problem
 from bitflume.spec.errors import InputError
 from bitflume.spec.pcg import Outcome, PcgParams
 from bitflume.spec.stream import BEAT_BYTES
@@ -24,17 +23,17 @@ _LONGEST_JOB = 1 << 20  # iterations, which bounds the history's buffer
 
 
 class Recurrence:
-    """`split` is of a symmetric matrix; `given` is the one that true residuals are taken against."""
+    """`split` is what `problem.pack` gave."""
 
-    def __init__(self, device: Device, params: PcgParams, split: Split, given: csr_array, cards: Cards) -> None:
-        self.device, self.split, self.given, self.cards = device, split, given, cards
+    def __init__(self, problem: Problem, params: PcgParams, split: Split, cards: Cards) -> None:
+        self.problem, self.split, self.cards, backend = problem, split, cards, problem.device.backend
         self.layout = layout = Layout(split.holdings, split.division, params)
         self.cus = range(len(split.parts))
         exported = split.division.exported[split.recipe.local]
         programs = [solver_program(cu, split.parts[cu], int(exported[cu]), layout) for cu in self.cus]
         sizes = {"the packed matrix": max(each.nbytes for each in programs), "the vectors": layout.lines * BEAT_BYTES}
-        device.backend.check_fits({name: size * len(programs) for name, size in sizes.items()})
-        self.system = device.backend.open_system(params, len(programs), layout.lines)
+        backend.check_fits({name: size * len(programs) for name, size in sizes.items()})
+        self.system = backend.open_system(params, len(programs), layout.lines)
         self.programs = self.system.load(programs)
         self.halo = cards.halo(split)
         self.history: list[float] = []  # r·r after each iteration
@@ -46,7 +45,7 @@ class Recurrence:
 
     def x(self) -> Vector:
         own = np.concatenate([self.own("x", cu, len(held.own)) for cu, held in enumerate(self.split.holdings)])
-        x = np.empty(self.given.shape[0], own.dtype)
+        x = np.empty(len(self.problem.b), own.dtype)
         x[self.split.division.numbering] = self.cards.concatenate(own)
         return x
 
@@ -60,7 +59,7 @@ class Recurrence:
 
     @cached_property
     def residual_programs(self) -> Any:
-        parts = self.split.like(self.given)
+        parts = self.problem.as_given(self.split)
         return self.system.load([residual_program(cu, part, self.layout) for cu, part in enumerate(parts)])
 
     def iterate(self, limit: int, threshold: float, progress: Progress, pause: Callable[[], object] | None) -> None:
@@ -116,7 +115,7 @@ class Recurrence:
             self.system.write(cu, self.layout.memory(name).line + held.own_lines, values)
 
     def checked(self, job: Job) -> Job:
-        iteration, dtype = len(self.history) + max(1, len(job.history)), self.device.dtype
+        iteration, dtype = len(self.history) + max(1, len(job.history)), self.problem.device.dtype
         if job.outcome in (Outcome.INDEFINITE, Outcome.SINGULAR):
             rounded = " with its values rounded to f32" if self.layout.params.mixed else ""
             raise InputError(
