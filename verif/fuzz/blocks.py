@@ -20,7 +20,7 @@ from bitflume.verif.lint import lint
 _EXAMPLES, _FEW = 6, 2
 _SLOW = ("pcg",)  # on Icarus an example takes ten seconds
 # These multiply a design's size. Small designs simulate quickly, and their corners are near.
-_MOST = {"lanes": 5, "cus": 2, "masters": 5, "ports": 3, "steps": 3, "radius": 2, "window": 1024, "vector_lines": 256}
+_MOST = {"lanes": 8, "cus": 2, "masters": 5, "ports": 3, "steps": 3, "radius": 2, "window": 1024, "vector_lines": 256}
 _MOST_STENCIL_OPERATORS = 60
 
 

@@ -61,6 +61,6 @@ def run(target: str, number: int, scratch: Path) -> None:
     try:
         for claim, examples in claims:
             search(claim, examples, number, DirectoryBasedExampleDatabase(database(target, number)))
-    except Exception:
-        traceback.print_exc()
+    except Exception as error:
+        traceback.print_exception(error, limit=-1 if isinstance(error, AssertionError) else None)
         sys.exit(1)
