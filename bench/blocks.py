@@ -32,10 +32,13 @@ SMALLER = {
     "fft_kernel": "lanes=2 max_length=16 tile=8 stripes=1",
     "pcg": "window=4096 cus=2 vector_lines=512",
 }
-# Those that are too large at any size are placed a module at a time.
+# Those that are too large at any size are placed a module at a time. A block's name stands for its own slowest.
 PARTS = {
+    "fft": "intake commutator stage reorder outlet",
+    "fft_kernel": "fft plan schedule transpose job",
+    "spmv_kernel": "spmv reader_3 writer checksum job",
     "spmv": "sequencer decoder router x_bank sum_bank outlet",
-    "pcg": "dispatcher link supervise join_packets program_reader writer vector_file judge sequencer sum_bank",
+    "pcg": "dispatcher link supervise join_packets program_reader seal_check writer vector_file judge sequencer sum_bank",
 }
 
 
@@ -54,14 +57,18 @@ def part(design: Design, name: str) -> Design:
 def clock(block: Block, paths: bool) -> dict[str, Any]:
     settings = SMALLER.get(block.name, "")
     design = block.export(block.params.parse(dict(each.split("=") for each in settings.split())))
-    placed = {name: part(design, name) for name in PARTS.get(block.name, "").split()} or {"": design}
-    rates = {}
-    for name, each in placed.items():
-        found = synthesis.clock(each, seeds=[1])
-        rates[name] = round(found.mhz)
-        if paths:
-            print(f"{name or block.name}: {found.mhz:.0f} MHz", *found.path, sep="\n    ", flush=True)
-    return {"mhz": min(rates.values()), "settings": settings, "parts": rates if block.name in PARTS else {}}
+    parts = {
+        name: clock(find(name), paths)["mhz"] if name in PARTS else place(part(design, name), paths)
+        for name in PARTS.get(block.name, "").split()
+    }
+    return {"mhz": min(parts.values()) if parts else place(design, paths), "settings": settings, "parts": parts}
+
+
+def place(design: Design, paths: bool) -> int:
+    found = synthesis.clock(design, seeds=[1])
+    if paths:
+        print(f"{design.top}: {found.mhz:.0f} MHz", *found.path, sep="\n    ", flush=True)
+    return round(found.mhz)
 
 
 def record(name: str, kind: str, figures: dict[str, Any]) -> None:
