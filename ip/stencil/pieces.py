@@ -1,5 +1,6 @@
 """Lets an engine see the pieces of an array as one run of addresses, as `spec.slabs` lays down."""
 
+import copy
 import pkgutil
 
 from myhdl import always, always_comb, concat
@@ -8,7 +9,7 @@ from bitflume.ip.axi.bus import Axi
 from bitflume.ip.hdl import Channel, Parts, Record, Wire, bits, clone, fixed, flag, index_width, module
 from bitflume.ip.stencil.parts import record
 from bitflume.ip.stream.register_slice import register_slice
-from bitflume.ip.wiring import pack, unpack, view
+from bitflume.ip.wiring import pack, unpack
 from bitflume.spec.arbiter import PAGE_BYTES
 from bitflume.spec.slabs import ARRAY_BITS, POINTER_BITS, Pieced
 
@@ -27,8 +28,9 @@ def pieced(
     seen = record(**{name: (named | starts)[name] for name in widths})
     pages = [named[f"{name}_pages"] for name in arrays]
     buffers = [named[f"{name}_{piece}"] for name in arrays for piece in range(params.pieces)]
-    inner, parts = [view(port, ar=clone(port.ar), aw=clone(port.aw)) for port in m_axi], []
+    inner, parts = [copy.copy(port) for port in m_axi], []
     for early, late in zip(inner, m_axi, strict=True):
+        early.ar, early.aw = clone(late.ar), clone(late.aw)
         parts += [translate(clk, rst, pages, buffers, *pair) for pair in ((early.ar, late.ar), (early.aw, late.aw))]
     return parts, pkgutil.resolve_name(whole.core)(clk, rst, start, busy, seen, status, inner, whole.params)
 

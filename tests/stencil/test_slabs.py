@@ -1,14 +1,15 @@
 """With several compute units, a stencil gives the same bits in fewer cycles."""
 
+import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from bitflume import compile_kernel
+from bitflume.cli import main
 from bitflume.runtime.host import Runner
 from bitflume.sim import Simulator
-from bitflume.spec.errors import InputError
 from bitflume.verif.stencil.programs import ModelRunner
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "fortran"
@@ -31,6 +32,13 @@ STEPS = {
         a(2:n, :) = a(1:n-1, :) + 1
         do j = 2, m; c(j) = c(j) + c(j - 1); end do""",
 }
+MAIN = """
+integer a(61, 70), b(61, 70), c(70)
+a = reshape([(mod(k * k, 97), k = 1, size(a))], shape(a)); b = -a; c = 40
+call grids(61, 70, 1, a, b, c)
+print *, b
+end
+"""
 SIZES = (37, 90, 3), (5, 1300, 12), (1100, 3, 1), (3, 3, 2), (1, 1, 1), (4, 0, 1)
 
 
@@ -69,11 +77,20 @@ def test_on_rtl_with_stalls(tmp_path, name):
             assert_equals_the_interpreter(kernel, runner, *sizes)
 
 
+@pytest.mark.long
+def test_a_linked_program_prints_what_it_did_before(tmp_path):
+    compiled(tmp_path, "coordinates and a boundary")
+    (tmp_path / "main.f90").write_text(MAIN)
+    assert main(["compile", str(tmp_path / "grids.f90"), "--cus", "3", "-o", str(tmp_path / "out")]) == 0
+    subprocess.run(["make", "-C", tmp_path / "out", f"PROGRAM={tmp_path / 'main.f90'}"], check=True)
+    subprocess.run(["gfortran", "grids.f90", "main.f90", "-o", "native"], cwd=tmp_path, check=True)
+    assert subprocess.check_output(tmp_path / "out" / "program") == subprocess.check_output(tmp_path / "native")
+
+
 def test_the_card_limits_the_units():
     assert compile_kernel(EXAMPLES / "jacobi.f90", cus="max").program.cus == 16
     assert compile_kernel(EXAMPLES / "jacobi.f90", platform="zu9eg", cus="max").program.cus == 1
-    with pytest.raises(InputError, match="u55c has room for 16 compute units of jacobi, not 17"):
-        _ = compile_kernel(EXAMPLES / "jacobi.f90", cus=17).program
+    assert compile_kernel(EXAMPLES / "shallow_water.f90", cus=8).program.cus == 3
 
 
 @pytest.mark.long

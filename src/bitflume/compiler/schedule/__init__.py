@@ -19,32 +19,30 @@ __all__ = ["schedule", "spread_over_lanes"]
 
 
 def schedule(routine: Routine, card: Card, cus: int | str = 1) -> HostProgram:
-    """`cus` is a number or "max". A routine whose arrays cannot be spread gets one; the result's `cus` tells."""
+    """`cus` is a number or "max". A routine that cannot use so many gets fewer; the result's `cus` tells."""
     if cus != "max" and not (isinstance(cus, int) and 1 <= cus <= card.ports):
         raise ParameterError(f"cus must be max, or from 1 to {card.ports} on {card.name}, not {cus}")
-    channels = _channels(routine, card)
-
-    def units(most: int) -> int:
-        if isinstance(cus, int) and cus > most:
-            raise ParameterError(f"{card.name} has room for {most} compute units of {routine.name}, not {cus}")
-        return cus if isinstance(cus, int) else most
-
-    def planned(target: stencil.Target) -> HostProgram:
-        lines = LineOffers(card)
-        engines = lines.recurrences, lines.transposes, functools.partial(stencil.offer, target), lines.totals
-        return Planner(routine, engines, card.ports).program(channels)
-
     if cus != 1 and (program := spread_over_lanes(routine, card, 2 if cus == "max" else int(cus))):
         engines = [each.params for each in program.kernels if isinstance(each.params, LineProgram)]
-        if (lanes := units(most_lanes(engines, card))) > 1:
-            return program if lanes == program.cus else cast(HostProgram, spread_over_lanes(routine, card, lanes))
+        most = most_lanes(engines, card)
+        if cus != "max" and program.cus > most:
+            raise ParameterError(f"{card.name} has room for {most} compute units of {routine.name}, not {cus}")
+        if most > 1:
+            return cast(HostProgram, spread_over_lanes(routine, card, most)) if cus == "max" else program
 
-    program = planned(stencil.Target(card, channels))
-    if cus == 1 or not (narrow := stencil.Widening(program, card)).grids or (count := units(narrow.most_units())) == 1:
-        return program
-    return stencil.Widening(planned(stencil.Target(card, channels, count, int(narrow.room / count))), card).widened(
-        count
-    )
+    target = stencil.Target(card, _channels(routine, card))
+    narrow = stencil.Widening(_planned(routine, target), card)
+    units = narrow.most_units(card.ports if cus == "max" else int(cus))
+    if units == 1:
+        return narrow.program
+    target = target._replace(units=units, steps=min(target.steps, int(narrow.room / units)))
+    return stencil.Widening(_planned(routine, target), card).widened(units)
+
+
+def _planned(routine: Routine, target: stencil.Target) -> HostProgram:
+    lines = LineOffers(target.card)
+    engines = lines.recurrences, lines.transposes, functools.partial(stencil.offer, target), lines.totals
+    return Planner(routine, engines, target.card.ports).program(target.channels)
 
 
 def _channels(routine: Routine, card: Card) -> dict[str, int]:

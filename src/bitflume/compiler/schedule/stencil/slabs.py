@@ -55,14 +55,14 @@ class Widening:
         shares = [share_of_card(replace(each, steps=1), self.card) for each in pipelines]
         return SHARE / sum(shares) if shares else 0
 
-    def most_units(self) -> int:
+    def most_units(self, wanted: int) -> int:
         def has_registers(units: int) -> bool:
             try:
                 return all(self._kernel(each, units) for each in self.kernels)
             except ParameterError:
                 return False
 
-        most = min(int(self.room), min(self.card.channels, self.card.ports) // self.group)
+        most = min(wanted, int(self.room), min(self.card.channels, self.card.ports) // self.group)
         return next(filter(has_registers, range(most, 1, -1)), 1)
 
     def widened(self, units: int) -> HostProgram:
@@ -129,7 +129,7 @@ class Widening:
                 break
         cuts = [minimum(maximum(rounded_up(pitch * k - first, maximum(step, 1)), 0), size) for k in range(1, units)]
         lets = [Let(f"slab__origin_{k}", cut) for k, cut in enumerate(cuts, 1)]
-        origins, registers = [ZERO, *(Index.of(each.name) for each in lets), size], {}
+        origins, registers = [ZERO, *(Index.of(each.name) for each in lets), size], dict[str, Index]()
         for unit, origin in enumerate(origins[:-1]):
             registers |= {f"slab_origin_{unit}": origin, f"size_{axis}_{unit}": origins[unit + 1] - origin}
             for array in layout.arrays:
