@@ -12,7 +12,7 @@
 
 #include "device.h"
 
-enum { MAX_BUFFERS = 256, MAX_CUS = 32, MAX_PORTS = 32, CONVERGED = 1 };
+enum { MAX_BUFFERS = 256, MAX_CUS = 32, MAX_PORTS = 32, CONVERGED = 1, DAMAGED = 64 };
 
 static const char* folder;
 static bf_device* device;
@@ -125,7 +125,10 @@ int main(int argc, char** argv) {
 
     check(bf_start(kernel, addresses, buffers));
     check(bf_wait(kernel, UINT64_MAX));
-    require(read_register(status_at) == 0, "the kernel reported a fault", "");
+    const uint32_t status = read_register(status_at);
+    snprintf(line, sizeof line, "%#" PRIx32, status);
+    require(!(status & DAMAGED), "a program does not match its checksum: pack again", "");
+    require(status == 0, "the kernel failed with the status ", line);
     const uint32_t outcome = read_register(outcome_at), norm[] = {read_register(norm_at), read_register(norm_at + 4)};
     const char* meanings[] = {"running", "converged", "reached the limit", "indefinite", "singular", "overflowed"};
     fprintf(stderr, "%s after %u iterations; the recurrence's residual is %.3g\n", meanings[outcome % 6],

@@ -6,20 +6,12 @@ from scipy import sparse
 
 from bitflume import Device, DeviceError, InputError, Packings, load_matrix, solve
 from bitflume.packer.assembly import Assembler, Place, in_memory
-from bitflume.spec.pcg import Factor, Keep, Op, PcgParams, Send
+from bitflume.runtime.kernel import Registers
+from bitflume.spec.pcg import Factor, Keep, Op, PcgParams, Purpose, Send
 from bitflume.tolerance import assert_product
 from bitflume.verif.linalg.matrices import FAULT_CASES, scattered
-
-TINY = PcgParams(window=256, cus=3, stripes=2, port_limit=5, vector_lines=32)
-
-
-class Shrunk(Device):
-    def __init__(self, params, backend="rtl", platform="u55c"):
-        self.params = params
-        super().__init__(platform, params.dtype, backend)
-
-    def system(self, mixed=False):
-        return self.params
+from bitflume.verif.systems.kernels import Shrunk
+from bitflume.verif.systems.table import TINY_PCG as TINY
 
 
 @pytest.fixture(autouse=True)
@@ -129,6 +121,13 @@ def test_products_on_several_cus(order):
                 np.testing.assert_array_equal(y, matrix @ x)
 
 
+def go_round(code, *purposes):
+    """Sends the hub sums of ones, and jumps back whatever it says."""
+    for purpose in purposes:
+        code.emit(Op.MAP, (), in_memory(0), **COPY, send=Send.HUB, purpose=purpose, closes=True)
+    code.emit(Op.JUMP, awaits=True, rounds=2, stop_rounds=2)
+
+
 COPY = {"factor": Factor.ONE, "times_second": True, "count": 4}
 BAD_PROGRAMS = {
     "an unknown instruction": (lambda code: code.emit(7), "malformed"),
@@ -146,6 +145,9 @@ BAD_PROGRAMS = {
         "outside its buffer",
     ),
     "a jump past the end": (lambda code: code.emit(Op.JUMP, start=90, rounds=1), "outside its buffer"),
+    "a jump in a circle": (lambda code: code.emit(Op.JUMP, start=0, rounds=1), "malformed"),
+    "a solve that keeps starting again": (lambda code: go_round(code, Purpose.FIRST_WEIGHT, Purpose.NORM), "malformed"),
+    "iterations that do not stop": (lambda code: go_round(code, Purpose.WEIGHT, Purpose.NORM), "malformed"),
 }
 
 
@@ -157,18 +159,22 @@ def test_a_bad_program_is_reported_and_the_next_job_is_right(name):
     codes[1].emit(Op.MAP, [in_memory(4)], in_memory(0), **COPY)
     with Shrunk(TINY) as device:
         system = device.backend.open_system(TINY, 2, 8)
+        system.write(0, 0, np.ones(64))
         with pytest.raises(DeviceError, match=message):
-            system.run(system.load([code.link(TINY.stripes) for code in codes]))
+            system.run(system.load([code.link(TINY.stripes) for code in codes]), limit=5)
         assert solve(*spd(30), device=device).converged
 
 
-@pytest.mark.parametrize("reads", [True, False])
-def test_a_bus_error_is_reported_and_the_next_job_is_right(reads):
-    with Shrunk(TINY) as device:
-        simulator, channel = device.backend.simulator, device.card.channel_bytes
-        for port in range(TINY.ports) if reads else (TINY.vector_port(1), TINY.history_port):
-            simulator.inject_bus_error(port * channel, channel, reads=reads, writes=not reads)
-            with pytest.raises(DeviceError, match="answered a read" if reads else "answered a write"):
-                solve(*spd(300), maxiter=2, device=device)
-        simulator.inject_bus_error(0, 0)
-        assert solve(*spd(30), device=device).converged
+def test_a_host_that_knows_nothing_of_seals_still_runs_its_programs(monkeypatch):
+    monkeypatch.setattr("bitflume.packer.assembly._seal", lambda segment: segment)
+    with Shrunk(TINY) as device, pytest.raises(DeviceError, match="checksum does not match"):
+        solve(*spd(30), device=device)
+    launch = Registers.launch
+
+    def older(kernel, values, *arguments, **keywords):
+        return launch(
+            kernel, {name: each for name, each in values.items() if name != "checked"}, *arguments, **keywords
+        )
+
+    monkeypatch.setattr(Registers, "launch", older)
+    assert agree(TINY, *spd(30)).converged

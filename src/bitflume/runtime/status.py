@@ -52,7 +52,7 @@ def name_streams(message: str, spec: AnyKernel, values: Mapping[str, int], count
     message = re.sub(r"m_axi_(\d+)", port_and_streams, message)
     if isinstance(spec, KernelSpec) and "hangs" in message and (waiting := _unfinished(spec, values, counters)):
         message += f"; unfinished: {', '.join(waiting)}"
-    return f"{spec.name}: {message}"
+    return message.replace("the kernel", f"kernel {spec.name}", 1)
 
 
 def _unfinished(spec: KernelSpec, values: Mapping[str, int], counters: Counters) -> list[str]:
