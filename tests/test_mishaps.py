@@ -140,10 +140,10 @@ from bitflume.cli import interrupts
 class Careless:
     def __del__(self):
         signal.raise_signal(signal.SIGTERM)
-interrupts.watch()
 try:
-    Careless()
-    time.sleep(60)
+    with interrupts.watched():
+        Careless()
+        time.sleep(60)
 except KeyboardInterrupt:
     print("raised")
 """

@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from contextlib import nullcontext
 
 from bitflume.cli import interrupts
 from bitflume.spec.errors import BitflumeError, InputError
@@ -18,9 +19,10 @@ def status_of(error: BaseException) -> int:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """With no `argv` it is the program, and takes over the process's signals."""
-    signals = interrupts.watch() if argv is None else []
+    signals: list[int] = []
     try:
-        return _run(argv)
+        with interrupts.watched() if argv is None else nullcontext(signals) as signals:
+            return _run(argv)
     except BaseException as error:
         if signals or isinstance(error, KeyboardInterrupt):
             print("bitflume: interrupted", file=sys.stderr)

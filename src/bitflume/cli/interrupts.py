@@ -1,17 +1,19 @@
 """Makes Ctrl-C, `kill` and a closed terminal all end a command in the same, tidy way."""
 
-import functools
 import os
 import signal
 import sys
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
-def watch() -> list[int]:
-    """From now on each raises `KeyboardInterrupt`, and is added to the list that this returns.
+@contextmanager
+def watched() -> Iterator[list[int]]:
+    """Each raises `KeyboardInterrupt`, and is added to the list that this yields. Afterwards each ends the process.
 
     The list tells the cause where a library has turned the interrupt into an error of its own.
     """
@@ -31,9 +33,15 @@ def watch() -> list[int]:
             timer.daemon = True
             timer.start()
 
-    for number in _SIGNALS:
-        if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
-            signal.signal(number, interrupt)
-            os.register_at_fork(after_in_child=functools.partial(signal.signal, number, signal.SIG_DFL))
+    def handle_with(handler: Any) -> None:
+        for number in _SIGNALS:
+            if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+                signal.signal(number, handler)
+
     sys.unraisablehook = raise_again
-    return received
+    os.register_at_fork(after_in_child=lambda: handle_with(signal.SIG_DFL))
+    handle_with(interrupt)
+    try:
+        yield received
+    finally:
+        handle_with(signal.SIG_DFL)
