@@ -1,123 +1,37 @@
-"""The twenty example kernels on contexts and as fixed datapaths: compile time, area and clock; and area against k.
-
-Both sides leave out the memory engine, and both have the host work out what is the same for every work-item.
-"""
+"""The twenty example kernels on contexts and as fixed datapaths: compile time, area and clock; and area against k."""
 
 import argparse
-import functools
 import itertools
-import re
-import resource
 import statistics
 import time
-from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import astuple
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from fabric_area import bare, fabric_area, fixed_area, fixed_graph, pipeline, total
+from suite.watch import processor_seconds
 from tabulate import tabulate
 
 from bitflume.compiler.fabric import Context, design, map_kernel
-from bitflume.compiler.fabric.passes import passes, plan
 from bitflume.compiler.opencl import read_kernels, read_opencl
-from bitflume.export import Design, elaborate
-from bitflume.ip import datapath
-from bitflume.ip.fabric import fabric
-from bitflume.ip.hdl import flag
-from bitflume.spec.cores import STANDARD
 from bitflume.spec.errors import InputError
-from bitflume.spec.fabric import Fabric
 from bitflume.spec.fabric_defaults import DEFAULT_HEADROOM
-from bitflume.spec.fp import Format
-from bitflume.spec.graph import Constant, Graph, Input, Operation, Value, scalar, vector
 from bitflume.spec.nest import Routine
-from bitflume.synthesis import Area, area, clock
+from bitflume.synthesis import clock
 
 FILES = sorted((Path(__file__).parents[1] / "examples" / "opencl").glob("*.cl"))
-SHIFT_LUT_CYCLES = 32
 
 
-def total(areas: Iterable[Area]) -> Area:
-    return Area(*map(sum, zip(*map(astuple, areas), strict=True)))
-
-
-def fixed_graph(routine: Routine) -> Graph:
-    [work] = passes(plan(routine, STANDARD))
-    graph, values = work.block.graph, list[Value]()
-    for place, step in enumerate(graph.steps):
-        if place in work.uniform and not isinstance(step.node, Constant):
-            values.append(scalar(f"s{place}", step.node.type))
-        else:
-            values.append(Value(step.node, tuple(values[each] for each in step.operands)))
-    used = {each for at, step in enumerate(graph.steps) if at not in work.uniform for each in step.operands}
-    inputs = [values[place] for place in sorted(used) if isinstance(values[place].node, Input)]
-    return Graph.of(inputs, **{name: values[place] for name, place in graph.outputs})
-
-
-def pipeline(graph: Graph) -> Design:
-    ports = {"enable": flag(), "valid": flag(), "graph": graph, "lanes": 1}
-    ports["inputs"] = [datapath.word(each.type) for each in graph.inputs]
-    ports["outputs"] = [datapath.word(kind) for kind in graph.output_types.values()]
-    return elaborate("bf_fixed", datapath.pipeline, ports)
-
-
-def fixed_area(graph: Graph) -> Area:
-    """Integer graphs are mapped whole. Others are summed: each operator with its constants, and the delay lines."""
-    if not any(isinstance(step.node.type, Format) for step in graph.steps):
-        return area(pipeline(graph), whole=True)
-    parts, needed = [], [{cycle} for cycle in graph.ready]
-    for step, cycle in zip(graph.steps, graph.ready, strict=True):
-        if isinstance(step.node, Operation):
-            nodes = [graph.steps[each].node for each in step.operands]
-            own = [Value(n) if isinstance(n, Constant) else vector("abc"[at], n.type) for at, n in enumerate(nodes)]
-            alone = Graph.of([each for each in own if isinstance(each.node, Input)], y=Value(step.node, tuple(own)))
-            parts.append(area(pipeline(alone), whole=True))
-            for each, node in zip(step.operands, nodes, strict=True):
-                if not (isinstance(node, Constant) or (isinstance(node, Input) and node.is_scalar)):
-                    needed[each].add(cycle - step.node.latency)
-    for step, cycles in zip(graph.steps, map(sorted, needed), strict=True):
-        gaps = [late - early for early, late in itertools.pairwise(cycles)]
-        parts.append(
-            Area(step.node.type.width * sum(-(-gap // SHIFT_LUT_CYCLES) for gap in gaps if gap > 2), 0, 0, 0, 0)
-        )
-    return total(parts)
-
-
-def bare(shape: Fabric) -> Design:
-    return elaborate("bf_fabric", fabric.fabric, fabric.ports(shape))
-
-
-@functools.cache
-def fabric_area(shape: Fabric) -> Area:
-    """Summed over the top's modules. Each distinct one is mapped once, whichever contexts it is in."""
-    sources = {file.removesuffix(".v"): text for file, text in bare(shape).sources.items()}
-
-    def children(name: str) -> list[str]:
-        return [each for each in re.findall(r"^(\w+) \w+ \($", sources[name], re.MULTILINE) if each in sources]
-
-    def family(name: str) -> list[str]:
-        return list(dict.fromkeys([*(each for child in children(name) for each in family(child)), name]))
-
-    parts = []
-    for child, count in Counter(children("bf_fabric")).items():
-        names = {name: f"part_{place}" for place, name in enumerate(family(child))}
-        text = re.sub(r"^//.*\n", "", "\n".join(sources[name] for name in names), flags=re.MULTILINE)
-        text = "".join(names.get(word, word) for word in re.split(r"(bf_fabric__\w+)", text))
-        parts += [area(Design(names[child], (), {"part.v": text}), whole=True)] * count
-    return total(parts)
+def show(rows: Sequence[Sequence[object]], *headers: str) -> None:
+    print(tabulate(rows, headers, "github", floatfmt=".3g"), end="\n\n")
 
 
 def timed(work: Callable[[], object], repeats: int = 5) -> tuple[float, float]:
     """The median seconds on the wall, and of the processor with clang's included."""
-
-    def processor() -> float:
-        return time.process_time() + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-
     runs = []
     for _ in range(repeats):
-        before = time.perf_counter(), processor()
+        before = time.perf_counter(), processor_seconds()
         work()
-        runs.append((time.perf_counter() - before[0], processor() - before[1]))
+        runs.append((time.perf_counter() - before[0], processor_seconds() - before[1]))
     return statistics.median(each[0] for each in runs), statistics.median(each[1] for each in runs)
 
 
@@ -130,8 +44,7 @@ def compile_times(homes: dict[Routine, Path], contexts: Sequence[Context]) -> No
 
     rows = [row(*each) for each in homes.items()]
     means = ("mean", "", *(statistics.mean(column) for column in list(zip(*rows, strict=True))[2:]))
-    headers = ["Kernel", "Context", "Cycles to load", "To bitstream, s", "CPU s", "To fixed Verilog, CPU s"]
-    print(tabulate([*rows, means], headers, "github", floatfmt=".3g"), end="\n\n")
+    show([*rows, means], "Kernel", "Context", "Cycles to load", "To bitstream, s", "CPU s", "To fixed Verilog, CPU s")
 
 
 def unseen(routines: Sequence[Routine]) -> None:
@@ -141,54 +54,27 @@ def unseen(routines: Sequence[Routine]) -> None:
             map_kernel(routine, design([each for each in routines if each is not routine]))
         except InputError:
             misses.append(routine.name)
-    print(
-        f"{len(routines) - len(misses)} of {len(routines)} fit contexts made from the others; not", *misses, end="\n\n"
-    )
+    fitting = len(routines) - len(misses)
+    print(f"{fitting} of {len(routines)} fit contexts made from the others; not", *misses, end="\n\n")
 
 
-def areas(routines: Sequence[Routine], contexts: Sequence[Context], ks: Sequence[int]) -> None:
+def areas(routines: Sequence[Routine], contexts: Sequence[Context]) -> None:
     fixed = {each.name: fixed_area(fixed_graph(each)) for each in routines}
-    rows = [
-        (
-            name,
-            fixed[name].lut,
-            fixed[name].dsp,
-            each.name,
-            *(getattr(fabric_area(each.fabric), key) for key in ("lut", "dsp", "bram")),
-        )
-        for each in contexts
-        for name in each.kernels
-    ]
-    print(tabulate(rows, ["Kernel", "Fixed LUT", "DSP", "Context", "LUT", "DSP", "BRAM"], "github"), end="\n\n")
-    base = total(fixed.values())
-    sums: list[tuple[object, ...]] = [("fixed", None, base.lut, 1, None, base.dsp, base.bram)]
-    for headroom, k in itertools.product((DEFAULT_HEADROOM, 0), ks):
-        sizes = [fabric_area(each.fabric) for each in design(routines, k, headroom=headroom)]
-        both = total(sizes)
-        sums.append(
-            (
-                k,
-                headroom,
-                both.lut,
-                both.lut / base.lut,
-                max(each.lut for each in sizes),
-                both.dsp,
-                both.bram,
-            )
-        )
-    print(
-        tabulate(sums, ["k", "Headroom", "LUT", "Of fixed", "Largest", "DSP", "BRAM"], "github", floatfmt=".2f"),
-        end="\n\n",
-    )
+    sizes = {each.name: fabric_area(each.fabric) for each in contexts}
+    pairs = [(name, fixed[name], each.name, sizes[each.name]) for each in contexts for name in each.kernels]
+    pairs.append(("all", total(fixed.values()), "all", total(sizes.values())))
+    rows = [(kernel, a.lut, a.dsp, context, b.lut, b.dsp, b.bram, b.lut / a.lut) for kernel, a, context, b in pairs]
+    show(rows, "Kernel", "Fixed LUT", "DSP", "Context", "LUT", "DSP", "BRAM", "LUTs, of fixed")
 
 
 def estimates(routines: Sequence[Routine], ks: Sequence[int]) -> None:
     """Area against k with no synthesis, by the estimate that guides the design of contexts."""
     rows = []
     for headroom, k in itertools.product((DEFAULT_HEADROOM, 0), ks):
-        sizes = [each.fabric.estimated_luts for each in design(routines, k, headroom=headroom)]
-        rows.append((k, headroom, sum(sizes), max(sizes)))
-    print(tabulate(rows, ["k", "Headroom", "Estimated LUT", "Largest"], "github"), end="\n\n")
+        shapes = [each.fabric for each in design(routines, k, headroom=headroom)]
+        sizes = [each.estimated_luts for each in shapes]
+        rows.append((k, headroom, sum(sizes), max(sizes), sum(each.core_luts for each in shapes)))
+    show(rows, "k", "Headroom", "Estimated LUT", "Largest", "Cores alone")
 
 
 def clocks(routines: Sequence[Routine], contexts: Sequence[Context], most_luts: int, seeds: range) -> None:
@@ -202,22 +88,20 @@ def clocks(routines: Sequence[Routine], contexts: Sequence[Context], most_luts: 
         for each in choices[:1]:
             fixed, flexible = (clock(one, seeds).mhz for one in (pipeline(fixed_graph(routine)), bare(each.fabric)))
             rows.append((routine.name, fixed, each.name, flexible, flexible / fixed))
-    print(tabulate(rows, ["Kernel", "Fixed MHz", "Fabric", "MHz", "Ratio"], "github", floatfmt=".3g"))
+    show(rows, "Kernel", "Fixed MHz", "Fabric", "MHz", "Ratio")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     tables = ["time", "unseen", "estimate", "area", "clock"]
     parser.add_argument("tables", nargs="*", choices=tables, help="default: all")
-    parser.add_argument("-k", type=int, nargs="+", default=[1, 2, 3, 5, 8], help="for area against k")
+    parser.add_argument("-k", type=int, nargs="+", default=[1, 2, 3, 5, 8], help="for the estimate")
     parser.add_argument("--kernels", nargs="+", help="those whose clock is measured (default: all)")
     parser.add_argument("--most-luts", type=int, default=20_000, help="of a fabric that is placed and routed")
     parser.add_argument("--seeds", type=int, default=3, choices=range(1, 10), help="place-and-route runs")
     arguments = parser.parse_args()
     tables = arguments.tables or tables
-    homes = {
-        routine: path for path in FILES for routine in read_kernels(path) if re.search("_fixed$|_float$", routine.name)
-    }
+    homes = {routine: path for path in FILES for routine in read_kernels(path)}
     routines = list(homes)
     contexts = design(routines)
     if "time" in tables:
@@ -227,7 +111,7 @@ def main() -> None:
     if "estimate" in tables:
         estimates(routines, arguments.k)
     if "area" in tables:
-        areas(routines, contexts, arguments.k)
+        areas(routines, contexts)
     if "clock" in tables:
         chosen = [each for each in routines if each.name in (arguments.kernels or [each.name])]
         clocks(chosen, contexts, arguments.most_luts, range(1, arguments.seeds + 1))

@@ -12,7 +12,8 @@ from tabulate import tabulate
 from bitflume import compile_kernel
 from bitflume.platforms.engine_kernel import export_any
 from bitflume.synthesis import area
-from bitflume.verif.fortran.oracle import Native, assert_same_bits
+from bitflume.verif.fortran.oracle import Native
+from bitflume.verif.same_bits import assert_same_bits
 
 SOURCE = Path(__file__).parents[1] / "examples" / "fortran" / "smooth.f"
 COEFFICIENTS = ("ci", "cj", "ck")

@@ -18,7 +18,8 @@ from bitflume.spec.errors import DeviceError, InputError
 from bitflume.spec.fabric import Fabric, Stock, Stream
 from bitflume.verif.opencl import generator
 from bitflume.verif.opencl.examples import KERNELS, example_job
-from bitflume.verif.opencl.pocl import assert_same_bits, run_pocl
+from bitflume.verif.opencl.pocl import run_pocl
+from bitflume.verif.same_bits import assert_same_bits
 
 SOURCE = Path(__file__).with_name("kernels.cl")
 BACKENDS = ["model", "rtl"]

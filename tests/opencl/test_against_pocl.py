@@ -13,7 +13,8 @@ from bitflume.porting import CompiledKernel
 from bitflume.spec.nest import blocks
 from bitflume.verif.opencl.examples import KERNELS, example_job
 from bitflume.verif.opencl.generator import generated_job, kernels
-from bitflume.verif.opencl.pocl import assert_same_bits, run_pocl
+from bitflume.verif.opencl.pocl import run_pocl
+from bitflume.verif.same_bits import assert_same_bits
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "opencl"
 IDIOMS = Path(__file__).with_name("idioms.cl")

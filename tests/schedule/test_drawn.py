@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from bitflume import compile_kernel
 from bitflume.verif.fortran.nests import programs
-from bitflume.verif.fortran.oracle import assert_same_bits
+from bitflume.verif.same_bits import assert_same_bits
 from bitflume.verif.stencil.programs import ModelRunner, without_stencils
 
 AXES = "ijk"

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from bitflume.compiler.fortran import Translation
 from bitflume.porting import CompiledKernel
 from bitflume.programs import find_program
+from bitflume.verif.same_bits import assert_same_bits
 
 type Arrays = dict[str, NDArray[Any]]
 
@@ -38,18 +39,6 @@ class Native:
         buffers = [arrays.get(name, np.zeros(64)) for name in unit.dummies]
         result = self.function(*(ctypes.c_void_p(each.ctypes.data) for each in buffers))
         return arrays | ({unit.name: np.array(result, declared[unit.name].type.dtype)} if unit.result else {})
-
-
-def assert_same_bits(found: Arrays, expected: Arrays) -> None:
-    """NaNs differ between processors, so any NaN equals any other."""
-    for name, array in found.items():
-        wanted = expected[name]
-        differs = (array.view(f"u{array.itemsize}") != wanted.view(f"u{array.itemsize}")) & ~(
-            (array != array) & (wanted != wanted)
-        )
-        assert not differs.any(), (
-            f"{name} at {np.argwhere(differs)[0]} is {array[differs][0]!r}, not {wanted[differs][0]!r}"
-        )
 
 
 def assert_equals_gfortran(

@@ -8,7 +8,8 @@ from hypothesis import given, note
 from bitflume.porting import compile_kernel
 from bitflume.verif.fuzz.search import SEEDS
 from bitflume.verif.opencl.generator import generated_job, kernels
-from bitflume.verif.opencl.pocl import assert_same_bits, run_pocl
+from bitflume.verif.opencl.pocl import run_pocl
+from bitflume.verif.same_bits import assert_same_bits
 from bitflume.verif.stencil.programs import ModelRunner
 
 

@@ -12,8 +12,8 @@ from bitflume.packer import PackedMatrix, pack
 from bitflume.spec.fp import FORMATS
 from bitflume.spec.spmv import ORDERS, SpmvParams
 from bitflume.tolerance import assert_product
-from bitflume.verif.fortran.oracle import assert_same_bits
 from bitflume.verif.linalg.matrices import products
+from bitflume.verif.same_bits import assert_same_bits
 
 _DTYPES, _ORDERS = st.sampled_from(list(FORMATS)), st.sampled_from(ORDERS)
 

@@ -53,14 +53,3 @@ def run_pocl(
     for name, buffer in buffers.items():
         cl.enqueue_copy(queue, results[name], buffer)
     return results
-
-
-def assert_same_bits(found: Mapping[str, NDArray[Any]], expected: Mapping[str, NDArray[Any]]) -> None:
-    """For every array of `found`. A NaN need only be a NaN: its sign and payload are the processor's own."""
-    for name, ours in found.items():
-        theirs = expected[name].view(ours.dtype)
-        differs = (ours.view(f"u{ours.itemsize}") != theirs.view(f"u{ours.itemsize}")) & (
-            (ours == ours) | (theirs == theirs)
-        )
-        places = np.flatnonzero(differs)[:5]
-        assert not places.size, f"{name}{places}: {ours.flat[places]}, but PoCL gives {theirs.flat[places]}"

@@ -257,12 +257,16 @@ class Fabric:
         return found
 
     @property
+    def core_luts(self) -> int:
+        return sum(core.luts * (general + holding) for core, general, holding in self.stock)
+
+    @property
     def estimated_luts(self) -> int:
         """Without the memory engine."""
-        cores = sum(core.luts * (general + holding) for core, general, holding in self.stock)
         pins = self.pins[-1].stop
         switches = (self.stages - 1) * self.tracks + pins
-        return cores + self.width * switches + (self.width // 2 + 10) * pins + 16 * (self.inputs + self.delays)
+        lines = (self.width // 2 + 10) * pins + 16 * (self.inputs + self.delays)
+        return self.core_luts + self.width * switches + lines
 
 
 def switch_name(stage: int, track: int) -> str:
