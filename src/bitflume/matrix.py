@@ -45,33 +45,42 @@ class DeviceMatrix(LinearOperator):
         super().__init__(np.dtype(device.format.dtype), self.source.shape)
         self.device, self.order, self.layout, self.nnz = device, order, layout, self.source.nnz
         self.cost: Cost | None = None
-        self.cus = 1
         self._renumbered: PackedMatrix | None = None
         self._spread: SpreadProduct | SpreadCsr | None = None
-        rows, columns = self.shape
-        vectors = {"x": columns * self.dtype.itemsize, "y": rows * self.dtype.itemsize}
         seconds = self.packings.seconds
         if layout == "packed":
-            cus = max(1, min(device.cus, rows // _LEAST_ROWS))
-            recipe = Recipe(device.system().spmv if cus > 1 else SpmvParams(device.dtype), order, renumber, cus)
-            packed = self.packings.get(recipe, lambda: split(as_matrix(self.source, self.dtype), recipe))
-            device.backend.check_fits({"the packed matrix": packed.nbytes, **vectors})
-            if recipe.cus > 1:
-                self.cus, self._spread = recipe.cus, SpreadProduct(device.backend, device.system(), packed)
-            else:
-                whole = packed.whole(self.shape, self.nnz)
-                self._renumbered = None if whole.numbering is None else whole
-                self._product = device.backend.load_packed(whole)
+            self._load_packed(renumber)
         else:
-            plain = as_matrix(self.source, self.dtype)
-            device.backend.check_fits({"values": plain.data.nbytes, "indices": 4 * (plain.nnz + rows + 1), **vectors})
-            params = CsrParams(device.dtype, order)
-            self.cus = SpreadCsr.copies(device.backend, plain, params, device.cus)
-            if self.cus > 1:
-                self._spread = SpreadCsr(device.backend, plain, params, self.cus)
-            else:
-                self._product = device.backend.load_csr(plain, params)
+            self._load_csr()
         self.pack_seconds = self.packings.seconds - seconds
+
+    def _load_packed(self, renumber: bool) -> None:
+        device = self.device
+        self.cus = max(1, min(device.cus, self.shape[0] // _LEAST_ROWS))
+        params = device.system().spmv if self.cus > 1 else SpmvParams(device.dtype)
+        recipe = Recipe(params, self.order, renumber, self.cus)
+        packed = self.packings.get(recipe, lambda: split(as_matrix(self.source, self.dtype), recipe))
+        self._check_fits({"the packed matrix": packed.nbytes})
+        if self.cus > 1:
+            self._spread = SpreadProduct(device.backend, device.system(), packed)
+        else:
+            whole = packed.whole(self.shape, self.nnz)
+            self._renumbered = None if whole.numbering is None else whole
+            self._product = device.backend.load_packed(whole)
+
+    def _load_csr(self) -> None:
+        backend, params = self.device.backend, CsrParams(self.device.dtype, self.order)
+        plain = as_matrix(self.source, self.dtype)
+        self._check_fits({"values": plain.data.nbytes, "indices": 4 * (plain.nnz + len(plain.indptr))})
+        self.cus = SpreadCsr.copies(backend, plain, params, self.device.cus)
+        if self.cus > 1:
+            self._spread = SpreadCsr(backend, plain, params, self.cus)
+        else:
+            self._product = backend.load_csr(plain, params)
+
+    def _check_fits(self, sizes: dict[str, int]) -> None:
+        y, x = (length * self.dtype.itemsize for length in self.shape)
+        self.device.backend.check_fits(sizes | {"x": x, "y": y})
 
     def save(self, path: str | Path) -> None:
         """With every packing made of it so far, a solve's too. `bitflume.Packings.load` reads it."""
