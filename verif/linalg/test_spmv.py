@@ -52,10 +52,10 @@ async def test_awkward_shapes_equal_the_model(bench):
     await run_jobs(bench, [(matrix, x, order) for matrix, x in FAULT_CASES.values() for order in ORDERS])
 
 
-@holds("spmv", [F32], examples=1, stalls=False)
+@holds("spmv", [SpmvParams("f64", window=256)], stalls=False)
 async def test_takes_a_beat_every_cycle(bench):
-    dense = np.random.default_rng(0).standard_normal((120, 120)) * (np.random.default_rng(1).random((120, 120)) < 0.02)
-    await run_jobs(bench, [(dense + dense.T + np.eye(120), np.arange(120.0), "free")])
+    dense = np.random.default_rng(0).standard_normal((200, 200)) * (np.random.default_rng(1).random((200, 200)) < 0.02)
+    await run_jobs(bench, [(dense + dense.T + np.eye(200), np.arange(200.0), "free")])
     cycles = bench.channels["s_axis_matrix"].cycles
     assert cycles[-1] - cycles[0] == len(cycles) - 1
 
