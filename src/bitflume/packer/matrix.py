@@ -16,6 +16,8 @@ from bitflume.spec.errors import InputError
 from bitflume.spec.params import unknown
 from bitflume.spec.spmv import ORDERS, SpmvParams
 
+_FEW_PANELS = 4  # in so few, even a random graph gains from a walk, which is then also quick
+
 
 @dataclass(frozen=True)
 class PackedMatrix:
@@ -84,8 +86,9 @@ def symmetry(matrix: csr_array) -> Symmetry:
 
 def _renumbered(matrix: csr_array, found: Symmetry, apart: bool, params: SpmvParams) -> Numbered:
     (height, width), numbered, apart = matrix.shape, Numbered(matrix), apart and not found.pattern
-    spills = min(height, width) > panel_lines(params) * params.banks
-    if height == width > min(params.window // 2, 1 << params.narrow.row_bits) and not (spills and expands(matrix)):
-        if (order := banding_order(matrix, found.pattern)) is not None:
+    panels = min(height, width) / (panel_lines(params) * params.banks)
+    if height == width > min(params.window // 2, 1 << params.narrow.row_bits):
+        hopeless = panels > _FEW_PANELS and expands(matrix)
+        if not hopeless and (order := banding_order(matrix, found.pattern)) is not None:
             numbered = numbered.moved(order, order)
-    return gathered(numbered, found.values, apart, params) if spills and (apart or height == width) else numbered
+    return gathered(numbered, found.values, apart, params) if panels > 1 and (apart or height == width) else numbered
