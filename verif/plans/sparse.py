@@ -20,6 +20,7 @@ PLANS = [
             test_fetches_the_loop_and_y_fill_to_their_limits="Fetches, the loop and y fill to their limits",
             test_only_all_ones_is_padding_and_it_spreads_no_nan="Only all ones is padding, and it spreads no NaN",
             test_corner_operands_reach_the_multipliers_adders_and_converters="The operators' corners",
+            test_any_one_low_bit_of_a_product_breaks_a_tie="Any one low bit of a product breaks a tie",
         ),
         [
             Cover("window change", "sequencer", "step_load && $past(step_store, 2)"),

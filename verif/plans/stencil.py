@@ -12,6 +12,7 @@ PLANS = [
             test_cells_anywhere_in_memory_equal_the_model="Any address, offset and strides give the model's cells",
             test_grids_that_fill_their_buffers="No read leaves its buffer, wherever the halo reaches",
             test_bounds_far_outside_the_box="Bounds may lie anywhere",
+            test_a_box_that_is_long_on_one_axis="Boxes that are long on one axis",
             test_jobs_that_do_nothing_and_arrays_that_are_off="Empty jobs, fewer steps, and arrays that are off",
             test_reports_each_kind_of_bad_job="Each kind of bad job is reported, and the next is right",
             test_a_word_a_cycle_whatever_the_latency="A word a cycle, whatever the memory's latency",

@@ -135,6 +135,14 @@ async def test_bounds_far_outside_the_box(bench):
 
 
 @holds("stencil", [DEEP], **ONCE)
+async def test_a_box_that_is_long_on_one_axis(bench):
+    rig = await attach(bench)
+    for axis, cells in enumerate((530, 140, 270, 36)):
+        size = [cells if each == axis else 1 for each in range(4)]
+        await rig.run(padded_job(rig.pipeline, size, **{f"low_{axis}": cells // 3, f"high_{axis}": cells - 3}))
+
+
+@holds("stencil", [DEEP], **ONCE)
 async def test_a_word_a_cycle_whatever_the_latency(bench):
     rig = await attach(bench)
     (reads, writes), (halo, *_) = rig.slaves, rig.pipeline.layout.halo
@@ -148,10 +156,10 @@ async def test_a_word_a_cycle_whatever_the_latency(bench):
 
 @holds("stencil", [DEEP], **ONCE)
 async def test_waits_while_any_channel_of_memory_does(bench):
-    rig, stuck = await attach(bench), set()
+    rig, pausing = await attach(bench), {}  # the share of cycles, by channel
     reads, writes = rig.slaves
     for channel in (reads.r, writes.aw, writes.w, writes.b):
-        hold_back(bench, channel.label, lambda channel=channel: channel in stuck)
+        hold_back(bench, channel.label, lambda channel=channel: rig.random.random() < pausing.get(channel, 0))
     dma = DmaParams()
     for blocked, watched, size, transfers, beats in (
         (reads.r, reads.ar, (1, 2, 3, 1), dma.bursts + 1, 0),
@@ -162,14 +170,16 @@ async def test_waits_while_any_channel_of_memory_does(bench):
     ):
         job, before = padded_job(rig.pipeline, size), len(watched.beats)
         await rig.load(job)
-        stuck.add(blocked)
+        pausing[blocked] = 1
         running, moved = bench.start(rig.host.run()), None
         while moved != (moved := len(reads.ar.beats) + len(watched.beats)):
             await bench.wait(150)
         passed = watched.beats[before:]
         assert not running.done()
         assert len(passed) >= transfers and sum(each.get("len", 0) + 1 for each in passed) >= beats
-        stuck.clear()
+        pausing[blocked] = 0.8  # so that it stays full, and each beat waits its own time
+        await bench.wait(400)
+        pausing.clear()
         await running
         rig.check(job, await rig.host.read("status"))
 
