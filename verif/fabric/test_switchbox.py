@@ -1,4 +1,5 @@
 import json
+import random
 import subprocess
 
 import pytest
@@ -35,44 +36,65 @@ def high(signal):
     return str(signal.value) == "1"
 
 
-@holds("switchbox", ELASTIC + STATIC, loads, examples=15)
-async def test_each_word_follows_the_configuration_that_it_was_taken_under(bench, loads, commits):
-    params, dut = bench.params, bench.dut
+async def check(bench, loads, commits, words):
+    """`commits` is the pattern on `commit`. Each input offers `words` random words."""
+    params, dut, noise = bench.params, bench.dut, random.Random(len(loads))
     is_static = params.flow == "static"
     for load in loads:
         send_load(bench, load)
-    for place, name in enumerate([] if is_static else params.names):
-        bench.send(f"s_axis_{name}", [{"data": (place << 5 | count) % (1 << params.width)} for count in range(32)])
+    for name in [] if is_static else params.names:
+        bench.send(f"s_axis_{name}", [{"data": noise.getrandbits(params.width)} for _ in range(words)])
         bench.channels[f"m_axis_{name}"].driven = True
 
     def moved(port):
         return high(dut[f"{port}_tvalid"]) and (is_static or high(dut[f"{port}_tready"]))
 
     due = [load for load in loads if len(load) == params.config_words]
+    verdicts, refused, routed = [len(load) != params.config_words for load in loads], False, {}
     epochs, delivered, cycle, quiet = [([0], {})], {name: [] for name in params.names}, 0, 0
     config = bench.channels["s_axis_config"]
     await bench.out_of_reset()
     while due or config.waiting or config.offering or quiet < 4:
         dut.commit.value = commits[cycle % len(commits)]
-        for place, name in enumerate(params.names if is_static else []):
-            dut[f"s_axis_{name}_tvalid"].value = cycle < 40 and (cycle + place) % 5 > 0
-            dut[f"s_axis_{name}_tdata"].value = (place << 5 | cycle % 32) % (1 << params.width)
+        for name in params.names if is_static else []:
+            dut[f"s_axis_{name}_tvalid"].value = cycle < words and noise.random() < 0.8
+            dut[f"s_axis_{name}_tdata"].value = noise.getrandbits(params.width)
         await RisingEdge(dut.clk)
         cycle, quiet = cycle + 1, quiet + 1
+        offering = [name for name in params.names if high(dut[f"m_axis_{name}_tvalid"])]
         for name in params.names:
             if moved(f"s_axis_{name}"):
-                assert is_static or name in routes(params, epochs[-1][0]).values(), f"a word of {name} is lost"
+                assert is_static or name in routed.values(), f"a word of {name} is lost"
                 epochs[-1][1].setdefault(name, []).append(int(dut[f"s_axis_{name}_tdata"].value))
                 quiet = 0
-            if moved(f"m_axis_{name}"):
+            if name in offering and moved(f"m_axis_{name}"):
                 delivered[name].append(int(dut[f"m_axis_{name}_tdata"].value))
-            if high(dut[f"m_axis_{name}_tvalid"]) or config.offering:
-                quiet = 0
-        if high(dut.commit) and high(dut.loaded):
-            epochs.append((due.pop(0), {}))
+        for name in set() if is_static else set(routed.values()) - {routed.get(output) for output in offering}:
+            assert high(dut[f"s_axis_{name}_tready"]), f"{name} waits, though its outputs are idle"
+        if offering or config.offering:
             quiet = 0
+        assert high(dut.refused) == refused, "`refused` does not describe the latest load"
+        if all(high(dut[f"s_axis_config_t{field}"]) for field in ("valid", "ready", "last")):
+            refused = verdicts.pop(0)
+        if high(dut.commit) and high(dut.loaded):
+            routed, quiet = routes(params, due[0]), 0
+            epochs.append((due.pop(0), {}))
     assert delivered == switchbox(params, epochs)
-    assert high(dut.refused) == (len(loads[-1]) != params.config_words)
+
+
+@holds("switchbox", ELASTIC + STATIC, loads, examples=15)
+async def test_each_word_follows_the_configuration_that_it_was_taken_under(bench, loads, commits):
+    await check(bench, loads, commits, words=32)
+
+
+@holds("switchbox", MUTATED["switchbox"], examples=10)
+async def test_every_route_carries_words(bench):
+    params = bench.params
+    configurations = [
+        params.configuration({name: params.names[source] for name, source in zip(params.names, sources, strict=True)})
+        for sources in zip(*params.choices, strict=True)
+    ]
+    await check(bench, configurations, [False] * 19 + [True], words=20 * len(configurations) + 20)
 
 
 @holds("switchbox", ELASTIC[:1], examples=1, stalls=False)

@@ -44,6 +44,24 @@ def corner_operands(name: str, fmt: Format, count: int, random: Generator) -> li
     return [a, b, c][: len(kinds)]
 
 
+def lone_bits(name: str, fmt: Format) -> list[Patterns]:
+    """Pairs for `multiply` or `add` whose result hangs on one bit, in each place in turn. Chance seldom draws them."""
+    unit, minus = 1 << fmt.fraction, 1 << fmt.width - 1
+    one, half_tiny = fmt.bias * unit, (fmt.bias - fmt.fraction - 1) * unit  # the second, times the least normal
+    pairs = []
+    for place in range(fmt.fraction):
+        bit, low = 1 << place, (place + 4) * unit
+        if name == "multiply":
+            pairs += [(fmt.infinity | bit, one), (one, fmt.infinity | bit)]  # what makes a NaN
+            pairs += [(bit, 2 * one), (2 * one, bit | 1)]  # a subnormal's leading one
+            pairs += [(one + 2, one | unit >> 2 | bit), (unit | bit, half_tiny)]  # what breaks a tie
+        else:
+            pairs += [(fmt.infinity | bit, one), (one, half_tiny | bit)]
+            pairs += [(one | bit, minus | one), (one, minus | one - bit), (one, minus | one - bit - 1)]  # what is left
+            pairs += [(low, minus | low - 1), (low + 1, minus | low), (bit, bit >> 1)]  # and that beside underflow
+    return list(np.array(pairs, np.uint64).T)
+
+
 def _mix[T: np.integer](random: Generator, *choices: NDArray[T]) -> NDArray[T]:
     return np.choose(random.integers(len(choices), size=len(choices[0])), choices)
 

@@ -10,8 +10,9 @@ from bitflume.catalogue import Block, find
 from bitflume.ip.datapath import latency
 from bitflume.ip.stream.landing import landing_depth
 from bitflume.spec import operator_blocks as blocks
+from bitflume.spec.fp import Format
 from bitflume.spec.params import Params
-from bitflume.verif.fp.corners import corner_operands
+from bitflume.verif.fp.corners import corner_operands, lone_bits
 from bitflume.verif.fp.patterns import to_values
 from bitflume.verif.kit import holds, to_beats
 from bitflume.verif.kit.graphs import queue_job
@@ -58,8 +59,10 @@ def inputs(bench):
 
 async def streams_behave(bench):
     await runs_at_full_rate(bench)
+    await takes_special_values(bench)
     await reports_bad_lengths(bench)
-    await fills_up_and_forgets_on_reset(bench)
+    await fills_its_queue(bench)
+    await forgets_on_reset(bench)
 
 
 async def runs_at_full_rate(bench):
@@ -70,6 +73,16 @@ async def runs_at_full_rate(bench):
     taken = inputs(bench)[0].cycles
     assert taken == list(range(taken[0], taken[0] + len(taken)))
     assert bench.channels["m_axis_result"].cycles == [cycle + latency(params.graph) for cycle in taken]
+
+
+async def takes_special_values(bench):
+    """Every combination of them."""
+    ports = bench.params.graph.inputs
+    if isinstance(fmt := ports[0].type, Format):
+        values = [sign * each for each in (0.0, 1.0, np.inf, np.nan) for sign in (1, -1)]
+        cases = np.array(list(itertools.product(values, repeat=len(ports))), fmt.dtype)
+        queue_job(bench, {each.name: cases[:, place].copy() for place, each in enumerate(ports)})
+        await bench.drain()
 
 
 async def reports_bad_lengths(bench):
@@ -85,23 +98,28 @@ async def reports_bad_lengths(bench):
     await bench.drain()
 
 
-async def fills_up_and_forgets_on_reset(bench):
-    params = bench.params
-    stages, depth = latency(params.graph), landing_depth(1 + params.graph.latency)
-    for lengths, wait in (([3 * depth], depth + stages + 5), ([3 * depth], stages + 2), ([1, 40], 4), ([40, 40, 1], 4)):
-        await bench.reset()
-        queue_job(bench, job(params, 1, [each * params.lanes for each in lengths]))
-        if wait > depth + stages:
-            output = bench.channels["m_axis_result"]
-            output.pauses = itertools.chain([True] * (wait + 1), output.pauses)
-            await bench.wait(wait)
-            assert len(inputs(bench)[0].beats) == depth
-            await bench.drain()
-        else:
-            await bench.wait(wait)
+async def fills_its_queue(bench):
+    params, depth = bench.params, landing_depth(1 + bench.params.graph.latency)
     await bench.reset()
+    queue_job(bench, job(params, 1, [3 * depth * params.lanes]))
+    output, wait = bench.channels["m_axis_result"], depth + latency(params.graph) + 5
+    output.pauses = itertools.chain([True] * (wait + 1), output.pauses)
+    await bench.wait(wait)
+    assert len(inputs(bench)[0].beats) == depth
+    await bench.drain()
+
+
+async def forgets_on_reset(bench):
+    params, stages = bench.params, latency(bench.params.graph)
+    for lengths, wait in (([3 * stages], stages + 2), ([1, 40], 4), ([40, 40, 1], 4)):
+        queue_job(bench, job(params, 1, [each * params.lanes for each in lengths]))
+        await bench.wait(wait)
+        await bench.reset()
     queue_job(bench, job(params, 2, [3]))
     await bench.drain(linger=stages)
+    bench.dut.rst.value = 1  # and beats on offer must not be taken
+    queue_job(bench, job(params, 2, [3]))
+    await bench.wait(3)
 
 
 @holds("fp_min", [TWO_LANES], stalls=False)
@@ -113,6 +131,15 @@ async def test_rate_bad_lengths_full_queue_and_reset(bench):
 @holds(ANY, list(NAMES), stalls=False)
 async def test_every_block_keeps_its_rate_and_recovers(bench):
     await streams_behave(bench)
+
+
+@pytest.mark.long
+@holds(ANY, [*MUTATED["fp_add"], *MUTATED["fp_multiply"]], stalls=False)
+async def test_results_that_hang_on_one_bit(bench):
+    fmt = bench.params.format
+    a, b = (to_values(each, fmt) for each in lone_bits(bench.params.operator, fmt))
+    queue_job(bench, {"a": a, "b": b})
+    await bench.drain()
 
 
 def jobs(params):

@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 from hypothesis import strategies as st
@@ -7,6 +9,8 @@ from bitflume.ip.linalg.dot_sequential import interval
 from bitflume.models.linalg import dot as model
 from bitflume.spec.dot import SUMS_PER_LANE, DotParams
 from bitflume.tolerance import assert_dot, magnitude
+from bitflume.verif.fp.corners import corner_operands, lone_bits
+from bitflume.verif.fp.patterns import to_values
 from bitflume.verif.kit import holds, to_beats
 from bitflume.verif.linalg.dot_cases import corner_pairs, pairs
 
@@ -14,6 +18,9 @@ PAIRWISE, STRIDED = DotParams("f64", 2), DotParams("f32", 3, "strided")
 SEQUENTIAL = DotParams("f32", 2, "sequential")
 EXACT = [DotParams("f32", 3, "exact"), DotParams("f64", 1, "exact")]
 CONFIGS = [PAIRWISE, STRIDED, SEQUENTIAL, *EXACT]
+ORDERS = [PAIRWISE, STRIDED, SEQUENTIAL, EXACT[0]]
+SUMS = [DotParams("f32", 1), DotParams("f32", 8, "strided"), DotParams("f64", 1, "sequential"), EXACT[0]]
+MUTATED = {"dot": ORDERS}
 EVERY_WIDTH = [
     DotParams(dtype, lanes, order)
     for dtype in ("f32", "f64")
@@ -74,7 +81,7 @@ async def test_equals_the_model_at_every_width(bench, jobs):
 @holds("dot", CONFIGS, stalls=False)
 async def test_a_lone_vector_keeps_its_rate_and_latency_and_errors_and_corners_follow(bench):
     params, lanes = bench.params, bench.params.lanes
-    length = 20 if params.order == "sequential" else 128 * lanes
+    length = max(20, 5 * lanes) if params.order == "sequential" else 128 * lanes
     lone = random_pair(params, length)
     submit(bench, *lone)
     await bench.drain()
@@ -111,17 +118,69 @@ async def test_pairwise_takes_a_beat_a_cycle_from_one_vector_to_the_next(bench):
     assert taken[-1] - taken[0] == len(taken) - 1
 
 
-@holds(
-    "sum",
-    [DotParams("f32", 1), DotParams("f32", 8, "strided"), DotParams("f64", 1, "sequential"), EXACT[0]],
-    jobs,
-    examples=5,
-)
+async def check_pairs(bench, operands):
+    """Each product or sum of two is a vector of its own, so that no other term can hide an error."""
+    fmt = bench.params.format
+    for name in ("multiply", "add"):
+        for turn, pair in enumerate(to_values(np.stack(operands(name, fmt), 1), fmt)):
+            x, y = pair if name == "multiply" else (pair, np.ones_like(pair))
+            lead = np.zeros(turn % bench.params.lanes, fmt.dtype)
+            submit(bench, *(np.append(lead, each) for each in (x, y)))
+    await bench.drain()
+
+
+@pytest.mark.long
+@holds("dot", ORDERS, lambda params: {"seed": st.integers(0, 1 << 30)}, examples=10, stalls=False)
+async def test_corner_products_and_sums_in_every_lane(bench, seed):
+    count, random = 60 if bench.params.order == "pairwise" else 12, np.random.default_rng(seed)
+    await check_pairs(bench, lambda name, fmt: corner_operands(name, fmt, count, random))
+
+
+@pytest.mark.long
+@holds("dot", ORDERS, stalls=False, max_cycles=50_000)
+async def test_products_and_sums_that_hang_on_one_bit(bench):
+    await check_pairs(bench, lone_bits)
+
+
+@pytest.mark.long
+@holds("dot", ORDERS, stalls=False)
+async def test_a_stalled_output_loses_nothing_and_reset_forgets_all(bench):
+    params = bench.params
+    for wait in (3, 6, 9, 12, 17, 24, 33, 45, 70, 250):
+        for lengths in [(7 * params.lanes,), (1,), (1, 2 * params.lanes)] * 4:
+            submit(bench, *random_pair(params, *lengths))
+        await bench.wait(wait)
+        await bench.reset()
+        submit(bench, *random_pair(params, wait % 7))
+        await bench.drain()
+    bench.channels["m_axis"].pauses = itertools.chain([True] * 1500, itertools.cycle([False] + [True] * 40))
+    kinds = [(1,), (2, 1), (4,), (1, 2 * params.lanes), (3 * params.lanes,)]
+    for kind in np.random.default_rng(0).integers(len(kinds), size=75):
+        submit(bench, *random_pair(params, *kinds[kind]))
+    await bench.drain()
+
+
+@holds("sum", SUMS, jobs, examples=5)
 async def test_sum_equals_the_dot_product_with_ones(bench, jobs):
     payload = np.array([bench.params.format.infinity + 1], bench.params.format.bits_dtype)
     for x in [*(x for x, _ in jobs), np.zeros(0, bench.params.format.dtype), payload.view(bench.params.format.dtype)]:
         bench.send("s_axis", to_beats(x, bench.params.width))
         bench.expect("m_axis", [result(model.dot(x, np.ones_like(x), bench.params))])
+    await bench.drain()
+
+
+@pytest.mark.long
+@holds("sum", [SUMS[0], EXACT[0]], stalls=False)
+async def test_sum_of_corners_after_a_reset(bench):
+    params, fmt = bench.params, bench.params.format
+    bench.send("s_axis", to_beats(random_pair(params, 300)[0], params.width))
+    await bench.wait(60)
+    await bench.reset()
+    sums = to_values(np.stack(corner_operands("add", fmt, 60, np.random.default_rng(0)), 1), fmt)
+    bench.channels["m_axis"].pauses = itertools.chain([True] * 400, itertools.repeat(False))
+    for x in [*sums, *(x for x, _ in corner_pairs(fmt)), random_pair(params, 1100)[0]]:
+        bench.send("s_axis", to_beats(x, params.width))
+        bench.expect("m_axis", [result(model.total(x, params))])
     await bench.drain()
 
 

@@ -1,18 +1,28 @@
 import functools
+import itertools
 import operator
 
 import numpy as np
+import pytest
 from hypothesis import strategies as st
 
 from bitflume.models.linalg import dot as model
 from bitflume.models.linalg.dot_exact import Partial
-from bitflume.spec.dot import WORD_BITS, DotParams, Flag, LaneParams, MergeParams, partial_unit
+from bitflume.spec.dot import WORD_BITS, DotParams, Flag, LaneParams, MergeParams, partial_unit, partial_words
 from bitflume.verif.kit import float_bits, holds, to_beats
-from bitflume.verif.linalg.dot_cases import pairs
+from bitflume.verif.linalg.dot_cases import corner_pairs, pairs
+
+PARTIAL, MERGE = LaneParams("f32", 2), MergeParams("f32", 3)
 
 
 def pattern(value):
     return int.from_bytes(value.tobytes(), "little")
+
+
+def submit(bench, x, y):
+    bench.send("s_axis_x", to_beats(x, bench.params.width))
+    bench.send("s_axis_y", to_beats(y, bench.params.width))
+    bench.expect("m_axis", to_beats(bytes(model.partial(x, y, bench.params.format)), WORD_BITS))
 
 
 def send(bench, partials):
@@ -22,21 +32,38 @@ def send(bench, partials):
 
 @holds(
     "dot_partial",
-    [LaneParams("f32", 2)],
+    [PARTIAL],
     lambda params: {"jobs": st.lists(pairs(params.format, st.integers(0, 40)), min_size=1, max_size=3)},
     examples=8,
 )
 async def test_gives_the_exact_sum_as_words(bench, jobs):
     for x, y in jobs:
-        bench.send("s_axis_x", to_beats(x, bench.params.width))
-        bench.send("s_axis_y", to_beats(y, bench.params.width))
-        bench.expect("m_axis", to_beats(bytes(model.partial(x, y, bench.params.format)), WORD_BITS))
+        submit(bench, x, y)
     await bench.drain()
+
+
+@pytest.mark.long
+@holds("dot_partial", [PARTIAL], stalls=False)
+async def test_corners_and_unequal_lengths_after_a_reset(bench):
+    fmt = bench.params.format
+    x, y = np.random.default_rng(0).standard_normal((2, 1200)).astype(fmt.dtype)
+    submit(bench, x, y)
+    await bench.wait(50)
+    await bench.reset()
+    bench.channels["m_axis"].pauses = itertools.chain([True] * 100, itertools.repeat(False))
+    for pair in [*corner_pairs(fmt), (x, y), (abs(x), abs(y))]:
+        submit(bench, *pair)
+    await bench.drain()
+    bench.send("s_axis_x", to_beats(x[:1], bench.params.width))
+    bench.send("s_axis_y", to_beats(y[:5], bench.params.width))
+    bench.expect("m_axis", [{"last": 0}] * partial_words(fmt) + [{"last": 1}])
+    await bench.drain()
+    assert bench.channels["m_axis"].beats[-1]["data"] >> Flag.ERROR & 1
 
 
 @holds(
     "dot_merge",
-    [MergeParams("f32", 3), MergeParams("f64", 2)],
+    [MERGE, MergeParams("f64", 2)],
     lambda params: {
         "jobs": st.lists(pairs(params.format, st.integers(0, 30)), min_size=1, max_size=2),
         "seed": st.integers(0, 1000),
@@ -56,7 +83,7 @@ async def test_any_sharing_of_the_terms_gives_the_same_bits(bench, jobs, seed):
 
 @holds(
     "dot_merge",
-    [MergeParams("f32", 3)],
+    [MERGE],
     lambda params: {"word": float_bits(params.format), "nudge": st.integers(-1, 1), "depth": st.integers(1, 300)},
     examples=30,
 )
@@ -72,7 +99,7 @@ async def test_rounds_at_and_beside_every_kind_of_tie(bench, word, nudge, depth)
     await bench.drain(linger=1)
 
 
-@holds("dot_merge", [MergeParams("f32", 3)], examples=2)
+@holds("dot_merge", [MERGE], examples=2)
 async def test_bad_partials_are_reported_and_the_next_ones_work(bench):
     fmt = bench.params.format
     one = bytes(Partial(fmt, 1 << -partial_unit(fmt)))
@@ -81,4 +108,18 @@ async def test_bad_partials_are_reported_and_the_next_ones_work(bench):
         send(bench, bad)
         send(bench, [one] * 3)
         bench.expect("m_axis", [{"data": fmt.nan, "user": 1}, {"data": pattern(np.float32(3)), "user": 0}])
+    await bench.drain()
+
+
+@pytest.mark.long
+@holds("dot_merge", [MERGE], stalls=False)
+async def test_corners_behind_a_stalled_output_after_a_reset(bench):
+    fmt, ways = bench.params.format, bench.params.ways
+    send(bench, [Partial(fmt, -1)] * ways)
+    await bench.wait(9)
+    await bench.reset()
+    bench.channels["m_axis"].pauses = itertools.chain([True] * 150, itertools.repeat(False))
+    for x, y in corner_pairs(fmt):
+        send(bench, [model.partial(x[way::ways], y[way::ways], fmt) for way in range(ways)])
+        bench.expect("m_axis", [{"data": pattern(model.partial(x, y, fmt).rounded()), "user": 0}])
     await bench.drain()
