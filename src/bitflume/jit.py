@@ -15,10 +15,10 @@ from numba.core.caching import IndexDataCacheFile
 class _LabelledFiles(IndexDataCacheFile):
     def save(self, key: object, data: object) -> None:
         with contextlib.suppress(OSError):  # it is compiled again next time
-            super().save(key, ((self._source_stamp, key), data))
+            super().save(key, ((self._source_stamp, key), data))  # type: ignore[no-untyped-call]
 
     def load(self, key: object) -> object:
-        found = super().load(key)
+        found = super().load(key)  # type: ignore[no-untyped-call]
         return found[1] if found and found[0] == (self._source_stamp, key) else None
 
 
@@ -26,8 +26,8 @@ def cached_njit(**options: Any) -> Callable[[Callable[..., Any]], Any]:
     """As `numba.njit(cache=True, **options)`."""
 
     def decorate(function: Callable[..., Any]) -> Any:
-        compiled = numba.njit(cache=True, **options)(function)
-        if numba.extending.is_jitted(compiled):  # not under NUMBA_DISABLE_JIT
+        compiled: Any = numba.njit(cache=True, **options)(function)
+        if compiled is not function:  # as it is under NUMBA_DISABLE_JIT
             compiled._cache._cache_file.__class__ = _LabelledFiles
         return compiled
 
