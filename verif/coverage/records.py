@@ -50,8 +50,8 @@ def parse(text: str, sources: Sources) -> Points:
             points.add(("toggle", source_module(module), signal), mask, mask * (count != "0"))
     lines = {file.removesuffix(".v"): each.splitlines() for file, each in sources.items()}
     repeats: Counter[tuple[str, str]] = Counter()
-    found = [(module, int(line), int(column), *rest) for line, column, module, *rest in _LINE.findall(text)]
-    for module, line, _, branch, count in sorted(found):
+    found = [(int(line), int(column), module, arm, count) for line, column, module, arm, count in _LINE.findall(text)]
+    for line, _, module, branch, count in sorted(found):
         if line < len(lines.get(module, ())):  # the rest is the harness, or a cover statement
             name = f"{_statement(lines[module], line)} <{branch}>"
             repeats[module, name] += 1
