@@ -35,8 +35,9 @@ def main() -> int:
     for score in scores:
         figures = (f"{kind} {score.share(kind)} (raw {score.raw[kind]})" for kind in TARGETS)
         print(f"{score.plan.block}: {', '.join(figures)}")
-        unhit = score.unhit() if options.unhit or (score.faults() and not score.unmeasured) else ()
-        for line in (*unhit, *score.doubts(), *(f"FAIL: {fault}" for fault in score.faults())):
+        unhit = score.unhit() if options.unhit or score.faults() else ()
+        details = () if score.unmeasured else (*unhit, *score.doubts())
+        for line in (*details, *(f"FAIL: {fault}" for fault in score.faults())):
             print(f"  {line}")
         failed += [score.plan.block] * bool(score.faults())
     return bool(failed)
