@@ -32,10 +32,12 @@ def _table(rows: list[list[str]], columns: list[str]) -> str:
 
 def _row(score: Score) -> list[str]:
     name, covers = score.plan.block, score.share("cover")
+    excluded = score.raw["cover"].total - covers.total
     figures = []
     for kind in ("line", "toggle"):
         figures += [str(score.share(kind)), str(score.raw[kind]) * (score.raw[kind] != score.share(kind))]
-    return [f"[`{name}`](#{name})", *figures, f"{covers.hit} of {covers.total}", "**no**" if score.faults() else "yes"]
+    figures.append(f"{covers.hit} of {covers.total}" + f"; {excluded} excluded" * bool(excluded))
+    return [f"[`{name}`](#{name})", *figures, "**no**" if score.faults() else "yes"]
 
 
 def _section(score: Score) -> Iterator[str]:
@@ -64,10 +66,10 @@ def _exclusions(score: Score) -> Iterator[str]:
     for exclusion, share in score.excluded:
         if isinstance(exclusion, Still):
             bits = f", bits {spans(sum(1 << bit for bit in exclusion.bits))}" if exclusion.bits else ""
-            yield _excluded(share, "bits", f"`{exclusion.signal}`{bits}", exclusion.module, exclusion.reason)
+            yield _excluded(share, "bit", f"`{exclusion.signal}`{bits}", exclusion.module, exclusion.reason)
         else:
-            yield _excluded(share, "points", f"`{exclusion.text}`", exclusion.module, exclusion.reason)
+            yield _excluded(share, "point", f"`{exclusion.text}`", exclusion.module, exclusion.reason)
 
 
 def _excluded(share: Share, unit: str, what: str, module: str, reason: str) -> str:
-    return f"- {share.total:,} {unit}, at {what} in `{module}`: {reason.removesuffix('.')}."
+    return f"- {share.total:,} {unit}{'s' * (share.total != 1)}, at {what} in `{module}`: {reason.removesuffix('.')}."
