@@ -79,6 +79,7 @@ def _tests(module: ModuleType, block: str, params: Params) -> Iterator[str]:
 def _judge(
     block: str, params: Params, netlist: Netlist, mutants: list[Mutant], tests: list[str], effort: Effort
 ) -> Iterator[Verdict]:
+    """The cheapest judge goes first. What each finds is remembered at once, by the Verilog and the mutant's name."""
     path = cache_folder("mutation") / f"{block}-{digest(netlist.lines)}.json"
     memory = json.loads(path.read_text()) if path.exists() else {"killed": {}, "proved": [], "tried": {}}
     killed, proved, tried = memory["killed"], memory["proved"], memory["tried"]
@@ -100,11 +101,7 @@ def _judge(
 
     if not effort.again:
         killed.clear()
-    verilog, prover, arguments = (
-        netlist.verilog(mutants),
-        Prover(netlist, mutants, effort.proof_seconds),
-        _arguments(block),
-    )
+    verilog, prover = netlist.verilog(mutants), Prover(netlist, mutants, effort.proof_seconds)
     compare_with_softfloat(1)
     if tests and alive():
         note(simulation.kills(netlist.design, verilog, Trial(tests, params, netlist.design.ports, alive())))
@@ -115,6 +112,7 @@ def _judge(
             remember()
     compare_with_softfloat(5)  # few are left by now
 
+    arguments = _arguments(block)
     for mutant in mutants:
         name = mutant.name
         if name in killed:

@@ -10,7 +10,7 @@ _PAIRWISE = [
     Cover("a root waits for its turn", "upper_levels", "climbs && leaving_last && leaving_index == 0"),
     Cover("the queue of results is full", "upper_levels", "!room && !rst"),
 ]
-_STRIDED = [Cover("a partial sum is added to again", "partial_sums", "fetched && !is_new")]
+_STRIDED = [Cover("a partial sum is added to again", "partial_sums", "reused && read && !draining && !rst")]
 _BINS = [
     Cover("a bin is forwarded from the latest addition", "bins", "follows_by_1"),
     Cover("a bin is forwarded from three before", "bins", "follows_by_3 && !follows_by_2"),
