@@ -39,4 +39,4 @@ def _check(seed: int, program: Program, sizes: list[list[int]], cus: int, is_rtl
                 assert_equals_gfortran(kernel, native, program.arguments(each, seed), backend)
 
 
-CLAIMS = [(on_the_models, 20), (on_rtl, 1)]
+CLAIMS = [(on_the_models, 30), (on_rtl, 1)]

@@ -4,6 +4,7 @@ import tempfile
 from pathlib import Path
 
 from hypothesis import given, note
+from hypothesis import strategies as st
 
 from bitflume.porting import compile_kernel
 from bitflume.verif.fuzz.search import SEEDS
@@ -13,27 +14,27 @@ from bitflume.verif.same_bits import assert_same_bits
 from bitflume.verif.stencil.programs import ModelRunner
 
 
-@given(SEEDS, kernels())
-def on_the_models(seed: int, text: str) -> None:
-    _check(seed, text, is_rtl=False)
+@given(SEEDS, kernels(), st.sampled_from([1, 1, 2, 3]))
+def on_the_models(seed: int, text: str, cus: int) -> None:
+    _check(seed, text, cus, is_rtl=False)
 
 
 @given(SEEDS, kernels(1, costly=False))
 def on_rtl(seed: int, text: str) -> None:
     if seed:
-        _check(seed, text, is_rtl=True)
+        _check(seed, text, 1, is_rtl=True)
 
 
-def _check(seed: int, text: str, is_rtl: bool) -> None:
+def _check(seed: int, text: str, cus: int, is_rtl: bool) -> None:
     note(text)
     arguments, size = generated_job(seed=seed)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "drawn.cl")
         path.write_text(text)
-        with compile_kernel(path) as kernel:
+        with compile_kernel(path, cus=cus) as kernel:
             found = kernel.run(arguments, size, "rtl" if is_rtl else ModelRunner(kernel.program)).outputs
         expected = run_pocl(path, "generated", arguments, size)
     assert_same_bits({name: found.get(name, arguments[name]) for name in expected}, expected)
 
 
-CLAIMS = [(on_the_models, 10), (on_rtl, 1)]
+CLAIMS = [(on_the_models, 20), (on_rtl, 1)]

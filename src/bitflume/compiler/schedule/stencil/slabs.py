@@ -52,7 +52,8 @@ class Widening:
     def room(self) -> float:
         """How many times the stencils' logic fits the card, without chained steps."""
         pipelines = (each.params for each in self.kernels if isinstance(each.params, Pipeline))
-        shares = [share_of_card(replace(each, steps=1), self.card) for each in pipelines]
+        # A single step may read fewer arrays, and so have other ports.
+        shares = [share_of_card(replace(each, steps=1, ports=()), self.card) for each in pipelines]
         return SHARE / sum(shares) if shares else 0
 
     def most_units(self, wanted: int) -> int:
