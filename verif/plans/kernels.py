@@ -22,6 +22,7 @@ _FAULTS = {
         "Registers read back, and done interrupts": "done_raises_the_interrupt_status_and_arguments_read_back",
     }.items()
 }
+_SHAPES = {"Awkward shapes are right": "tests/jobs/test_spmv.py::test_awkward_shapes_one_after_another_under_stalls"}
 _SHELL = [
     Cover("a job is refused for an address", "job", "launching && refused"),
     Cover("a job goes on after a fault", "job", "running && !ap_idle && found != 0"),
@@ -84,6 +85,7 @@ PLANS = [
             Cover("both stripes answer at once", "top", "m_axi_0_rvalid && m_axi_1_rvalid"),
             Cover("the checksum takes beats back to back", "checksum", "folding && moves"),
         ],
+        tests=_SHAPES,
         params=SpmvKernelParams(),
     ),
     _kernel(
@@ -95,6 +97,7 @@ PLANS = [
                 for each in CsrError
             ),
         ],
+        tests=_SHAPES,
         params=CsrParams(),
     ),
     Plan(
@@ -106,7 +109,6 @@ PLANS = [
             for claim, test in {
                 "Wherever the vectors live, it equals the model": "rtl_gives_the_models_bits_wherever_the_vectors_live",
                 "A breakdown is named": "the_hub_names_a_breakdown",
-                "Products equal the model": "products_on_several_cus",
                 "A bad program is reported": "a_bad_program_is_reported_and_the_next_job_is_right",
             }.items()
         },
