@@ -1,4 +1,4 @@
-"""The solver: iterations beside SciPy's, cycles on a full card, the cost of each mode, and the host's own speed."""
+"""The solver: iterations beside SciPy's, cycles on a full card, the cost of each mode, and a very large matrix."""
 
 import argparse
 import resource
@@ -6,19 +6,11 @@ import time
 
 import numpy as np
 from collection import real_matrices
-from pcg import iteration, scipy_microseconds
-from scipy import sparse
-from scipy.spatial import Delaunay
+from pcg import iteration
+from suite.matrices import irregular
 from tabulate import tabulate
 
 from bitflume import Device, Packings, load_matrix, solve
-
-
-def irregular(points: int) -> sparse.csr_array:
-    """The Laplacian, plus the identity, of a Delaunay mesh of random points in a cube."""
-    starts, neighbours = Delaunay(np.random.default_rng(0).random((points, 3))).vertex_neighbor_vertices
-    graph = sparse.csr_array((np.ones(len(neighbours)), neighbours, starts), (points, points))
-    return sparse.csr_array(sparse.diags_array(graph.sum(axis=1) + 1) - graph)
 
 
 def convergence() -> None:
@@ -56,34 +48,18 @@ def modes() -> None:
     print(tabulate(rows, ["mesh:32", "CUs", "cycles an iteration", "non-zeros a cycle"], "github", ".1f", ","))
 
 
-def host() -> None:
-    rows = []
-    for name in ("cube:8", "mesh:24"):
-        packings, times = Packings(load_matrix(name)), []
-        for backend, counts in (("rtl", (1, 11)), ("model", (1, 101))):
-            with Device(backend=backend) as device:
-                seconds = [_timed_solve(device, packings, count) for count in (1, *counts)]
-            times.append(1e3 * (seconds[2] - seconds[1]) / (counts[1] - 1))
-        rows.append([name, *times, scipy_microseconds(packings.source)["iteration"] / 1e3])
-    print(tabulate(rows, ["Host's ms an iteration", "rtl", "model", "SciPy"], "github", floatfmt=".2f"))
-
-
 def large() -> None:
     packings = Packings(load_matrix("cube:65"))
-    seconds = _timed_solve(Device(backend="model", cus="max"), packings, 100)
+    started = time.process_time()
+    solve(packings, np.ones(packings.source.shape[0]), rtol=0, maxiter=100, device=Device(backend="model", cus="max"))
+    seconds = time.process_time() - started
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
     print(f"cube:65, {packings.source.nnz:,} non-zeros: packed, and 100 iterations on the model, in {seconds:.0f} s")
     print(f"and at most {peak:.1f} GB, the matrix's assembly included")
 
 
-def _timed_solve(device: Device, packings: Packings, iterations: int) -> float:
-    started = time.thread_time()
-    solve(packings, np.ones(packings.source.shape[0]), rtol=0, maxiter=iterations, device=device)
-    return time.thread_time() - started
-
-
 def main() -> None:
-    tables = {each.__name__: each for each in (large, convergence, full_card, modes, host)}
+    tables = {each.__name__: each for each in (large, convergence, full_card, modes)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", metavar="|".join(tables), default=list(tables))
     for name in parser.parse_args().tables:

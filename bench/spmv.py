@@ -1,8 +1,6 @@
-"""Density and speed of the packed SpMV unit beside its peers, counted on RTL; and the packer's speed on this host."""
+"""Density and speed of the packed SpMV unit beside its peers, counted on RTL."""
 
 import argparse
-import time
-import tracemalloc
 
 import numpy as np
 from collection import real_matrices
@@ -11,10 +9,9 @@ from scipy.stats import gmean
 from tabulate import tabulate
 
 from bitflume import Device, load_matrix
-from bitflume.packer import pack
-from bitflume.spec.spmv import SpmvParams
 from bitflume.spec.stream import BEAT_BYTES
 
+GENERATED = ("cube:16", "mesh:16", "mesh:35")
 DTYPES = ("f32", "f64")
 HEADERS = ["", *(f"{dtype} {figure}" for dtype in DTYPES for figure in ("a beat", "a stream cycle", "a cycle"))]
 # f32 non-zeros a beat on (the spd set, all 26), derived from each design's published scheduling rules.
@@ -70,28 +67,6 @@ def sixteen_channels() -> None:
         print(tabulate([[name, *row[1:]] for name, row in rows.items()], headers, floatfmt=".2f"), end="\n\n")
 
 
-def generated() -> dict[str, sparse.csr_array]:
-    generator = np.random.default_rng(0)
-    size, count = 200_000, 2_000_000
-    ends = (generator.permutation(size)[(size * generator.random(count) ** 3).astype(int)] for _ in range(2))
-    return {name: load_matrix(name) for name in ("cube:16", "mesh:16", "mesh:35")} | {
-        "power law, 200k rows": sparse.csr_array((np.ones(count), tuple(ends)), (size, size)),
-        "tridiagonal, 500k rows": sparse.diags_array([1.0, 4.0, 1.0], offsets=[-1, 0, 1], shape=(500_000,) * 2).tocsr(),
-    }
-
-
-def packing(matrix: sparse.csr_array, order: str) -> list[float]:
-    """Millions of non-zeros a second, and peak bytes for each."""
-    started = time.process_time()
-    pack(matrix, SpmvParams(), order)
-    rate = matrix.nnz / (time.process_time() - started) / 1e6
-    tracemalloc.start()
-    pack(matrix, SpmvParams(), order)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return [rate, peak / matrix.nnz]
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--platform", default="ideal")
@@ -102,11 +77,8 @@ def main() -> None:
         return sixteen_channels()
     print(f"Non-zeros, on {arguments.platform}, in {arguments.order} order; a cycle is from start to done\n")
     collection(arguments.platform, arguments.order)
-    rows = [
-        [name, *figures(matrix, arguments.platform, arguments.order), *packing(matrix, arguments.order)]
-        for name, matrix in generated().items()
-    ]
-    print(tabulate(rows, [*HEADERS, "packed M/s", "peak B/nnz"], floatfmt=".2f"))
+    rows = [[name, *figures(load_matrix(name), arguments.platform, arguments.order)] for name in GENERATED]
+    print(tabulate(rows, HEADERS, floatfmt=".2f"))
 
 
 if __name__ == "__main__":
