@@ -12,12 +12,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from bitflume import InputError, Packings, load_matrix
+from bitflume import InputError, Packings, compile_kernel, load_matrix
 from bitflume.catalogue import BLOCKS
 from bitflume.cli import main
 from bitflume.compiler.fabric import Bitstream, attach
 from bitflume.verif.fuzz import blocks, campaign, readers
 from bitflume.verif.fuzz.search import search
+from bitflume.verif.stencil.programs import ModelRunner
 
 
 @pytest.mark.parametrize("reader", readers.READERS)
@@ -29,6 +30,18 @@ def test_a_spoilt_file_is_read_or_refused(reader):
 @pytest.mark.parametrize("target", ["packer", "fortran", "opencl"])
 def test_whole_jobs_equal_their_oracles(target, claim):
     search(importlib.import_module(f"bitflume.verif.fuzz.{target}").CLAIMS[claim][0], 2 - claim, seed=0)
+
+
+def test_a_chained_stencil_whose_single_step_reads_fewer_arrays_is_scheduled(tmp_path):
+    (path := tmp_path / "k.cl").write_text(
+        "kernel void k(global const float *a, global float *f, uint n) {"
+        "int i = get_global_id(0); float last = 0, s = 0;"
+        "if (f[i] > 0) for (int k = 1; k < n; k += 2) { s += a[i]; last = a[i + 1]; }"
+        "f[i] = last - s; }"
+    )
+    arguments = {"a": np.arange(4, dtype="f4"), "f": np.array([1, 0, 1], "f4"), "n": np.uint32(6)}
+    with compile_kernel(path) as kernel:
+        assert kernel.run(arguments, [3], ModelRunner(kernel.program)).outputs["f"].tolist() == [1, 0, -3]
 
 
 def test_the_caps_stop_a_reader(monkeypatch):

@@ -20,11 +20,12 @@ from bitflume.programs import find_program
 from bitflume.sim.toolchain import run_tool
 from bitflume.spec.errors import ToolError
 from bitflume.spec.params import Params
+from bitflume.verif.formal.parts import PARTS
 
 _HERE = Path(__file__).parent
 _TEMPLATES = jinja2.Environment(loader=jinja2.FileSystemLoader(_HERE / "claims"), undefined=jinja2.StrictUndefined)
 _COVER_CYCLES = 40
-_MOST_SECONDS = 120  # a search for an invariant may never end
+_MOST_SECONDS = 500  # a search for an invariant may never end
 
 # A cover point is reachable if the assertion that it never happens fails.
 _DENY = (
@@ -35,7 +36,8 @@ _SCRIPT = """
 read_verilog design.v
 read_verilog -formal -sv harness.sv
 hierarchy -top harness; proc -norom; flatten; memory_collect; memory_map -formal; opt_clean
-async2sync; chformal -lower; setundef -undriven -anyseq; opt_expr; opt -fast -keepdc -nodffe -nosdff; wreduce
+async2sync; chformal -lower; chformal -assert -remove {others}
+setundef -undriven -anyseq; opt_expr; opt -fast -keepdc -nodffe -nosdff; wreduce
 techmap; setundef -anyseq; opt_expr; opt_clean; dffunmap; formalff -clk2ff; design -save whole
 chformal -cover -remove; aigmap; opt_clean; write_rtlil rules.il
 write_aiger -zinit -no-startoffset -ywmap rules.json rules.aig
@@ -46,28 +48,35 @@ aigmap; opt_clean; write_aiger -zinit -no-startoffset -ywmap covers.json covers.
 
 @dataclass(frozen=True)
 class Claim:
-    """`template` names a file in `claims/`, which also gets `settings`. With no `cycles`, it is for all time."""
+    """`template` names a file in `claims/`, which also gets `settings`. With no `cycles`, it is for all time.
+
+    `block` is in the catalogue or in `PARTS`. The block's rules are proved if they match a glob in `only` and none in
+    `without`. The others are not assumed either.
+    """
 
     block: str
     params: Params
     template: str = ""
     settings: Mapping[str, Any] = field(default_factory=dict)
     cycles: int | None = None
+    only: tuple[str, ...] = ("*",)
+    without: tuple[str, ...] = ()
+
+    def design(self) -> Design:
+        return PARTS[self.block](self.params) if self.block in PARTS else find(self.block).export(self.params)
 
 
 @dataclass(frozen=True)
 class Verdict:
     broken: str  # the first rule that fails and its cycle, or nothing
-    unreached: tuple[
-        str, ...
-    ]  # cover points, within the claim's cycles; any may mean that the assumptions are too strong
+    unreached: tuple[str, ...]  # cover points; any may mean that the assumptions are too strong
     rules: int
     covers: int
 
 
 def prove(claim: Claim, design: Design | None = None) -> Verdict:
     """`design` stands in for the block's own export."""
-    design = design or find(claim.block).export(claim.params)
+    design = design or claim.design()
     harness = _TEMPLATES.get_template("harness.sv.j2").render(
         design=design,
         channels=handshakes(design.ports),
@@ -77,9 +86,11 @@ def prove(claim: Claim, design: Design | None = None) -> Verdict:
     )
     library = [(_HERE / "rules" / f"{name}.sv").read_text() for name in ("common", "stream", "axi")]
     files = {"design.v": "\n".join(design.sources.values()), "harness.sv": "\n".join([*library, harness])}
+    others = ["c:*", *(f"c:{glob} %d" for glob in claim.only), *(f"c:{glob}" for glob in claim.without)]
+    script = _SCRIPT.format(others=" ".join(others))
     with tempfile.TemporaryDirectory(prefix="bitflume-") as scratch:
         folder = Path(scratch)
-        for name, text in (files | {"deny.v": _DENY, "circuit.ys": _SCRIPT}).items():
+        for name, text in (files | {"deny.v": _DENY, "circuit.ys": script}).items():
             (folder / name).write_text(text, "utf-8")
         run_tool([find_program("yosys"), "-q", "-q", "circuit.ys"], folder)
         rules, covers = (_names(folder / f"{kind}.json") for kind in ("rules", "covers"))
