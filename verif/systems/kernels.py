@@ -180,7 +180,7 @@ def products(device: Simulator, params: PcgParams, layout: str = "packed") -> Jo
     @np.errstate(all="ignore")
     def job(random: Generator, size: int) -> bool:
         matrix = _matrix(random, max(size, 16 * params.cus), symmetric=random.random() < 0.5)
-        x, order = floats(random, F64, matrix.shape[1]), random.choice(["free", "sequential"])
+        x, order = floats(random, F64, matrix.shape[1]), str(random.choice(["free", "sequential"]))
         ours, modelled = (each.matrix(matrix, "free" if layout == "csr" else order, layout) @ x for each in both)
         return bool(ours.tobytes() == modelled.tobytes())
 

@@ -1,7 +1,6 @@
 """Jobs for compiled routines, on each engine and on a fabric. They must equal the interpreter's."""
 
 import functools
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -21,8 +20,8 @@ from bitflume.verif.systems.kernels import Job
 FORTRAN, OPENCL = (Path(__file__).with_suffix(suffix) for suffix in (".f90", ".cl"))
 
 
-def _equals_the_interpreter(kernel: CompiledKernel, backend: Callable[..., Any], *job: Any) -> bool:
-    ours, expected = (kernel.run(*job, backend=each).outputs for each in (backend, "model"))
+def _equals_the_interpreter(kernel: CompiledKernel, backend: Any, arguments: Any, size: tuple[int, ...] = ()) -> bool:
+    ours, expected = (kernel.run(arguments, size, each).outputs for each in (backend, "model"))
     return all(ours[name].tobytes() == expected[name].tobytes() for name in expected)
 
 

@@ -50,9 +50,9 @@ class System(NamedTuple):
     largest: int = 5000  # elements, that fill its counters and RAMs
 
 
-_VECTOR = {"extents": "count|.*_stride", "operands": "alpha"}
-_PCG = {"extents": "program_rounds|.*_lines", "operands": "threshold|limit", "checked": "program_.*"}
-_WINDOWS = {"extents": ".*_count", "operands": ".*"}  # a box of any size is walked to its end, behind fences
+_VECTOR: dict[str, Any] = {"extents": "count|.*_stride", "operands": "alpha"}
+_PCG: dict[str, Any] = {"extents": "program_rounds|.*_lines", "operands": "threshold|limit", "checked": "program_.*"}
+_WINDOWS: dict[str, Any] = {"extents": ".*_count", "operands": ".*"}  # any box is walked to its end, behind fences
 _CSR = partial(kernels.products, layout="csr")
 SYSTEMS = {
     "copy_kernel": System(kernels.vectors, CopyParams(), **_VECTOR),
