@@ -10,7 +10,7 @@ from bitflume.catalogue import Block, find
 from bitflume.ip.datapath import latency
 from bitflume.ip.stream.landing import landing_depth
 from bitflume.spec import operator_blocks as blocks
-from bitflume.spec.fp import Format
+from bitflume.spec.fp import F32, F64, Format
 from bitflume.spec.params import Params
 from bitflume.verif.fp.corners import corner_operands, lone_bits
 from bitflume.verif.fp.patterns import to_values
@@ -87,6 +87,7 @@ async def takes_special_values(bench):
 
 async def reports_bad_lengths(bench):
     params, ports = bench.params, inputs(bench)
+    bench.channels["m_axis_result"].pauses = itertools.cycle([True, True, False])
     for lengths in itertools.product([0, 1, 4], repeat=len(ports)):
         queue_job(bench, job(params, 0, lengths))
     for cut, lane in itertools.product(ports, range(params.lanes)):
@@ -100,13 +101,14 @@ async def reports_bad_lengths(bench):
 
 async def fills_its_queue(bench):
     params, depth = bench.params, landing_depth(1 + bench.params.graph.latency)
-    await bench.reset()
-    queue_job(bench, job(params, 1, [3 * depth * params.lanes]))
-    output, wait = bench.channels["m_axis_result"], depth + latency(params.graph) + 5
-    output.pauses = itertools.chain([True] * (wait + 1), output.pauses)
-    await bench.wait(wait)
-    assert len(inputs(bench)[0].beats) == depth
-    await bench.drain()
+    taken, wait = inputs(bench)[0].beats, depth + latency(params.graph) + 5
+    for _ in range(2):  # a miscount shows the next time
+        before = len(taken)
+        queue_job(bench, job(params, 1, [2 * depth * params.lanes]))
+        bench.channels["m_axis_result"].pauses = itertools.chain([True] * (wait + 1), itertools.repeat(False))
+        await bench.wait(wait)
+        assert len(taken) - before == depth
+        await bench.drain()
 
 
 async def forgets_on_reset(bench):
@@ -115,8 +117,8 @@ async def forgets_on_reset(bench):
         queue_job(bench, job(params, 1, [each * params.lanes for each in lengths]))
         await bench.wait(wait)
         await bench.reset()
-    queue_job(bench, job(params, 2, [3]))
-    await bench.drain(linger=stages)
+        queue_job(bench, job(params, 2, [3]))
+        await bench.drain(linger=stages)
     bench.dut.rst.value = 1  # and beats on offer must not be taken
     queue_job(bench, job(params, 2, [3]))
     await bench.wait(3)
@@ -139,6 +141,15 @@ async def test_results_that_hang_on_one_bit(bench):
     fmt = bench.params.format
     a, b = (to_values(each, fmt) for each in lone_bits(bench.params.operator, fmt))
     queue_job(bench, {"a": a, "b": b})
+    await bench.drain()
+
+
+@pytest.mark.long
+@holds(ANY, MUTATED["fp_convert"][:1], stalls=False)
+async def test_narrowing_sees_every_bit_that_it_drops(bench):
+    tie = F64.bias << F64.fraction | 1 << F64.fraction - F32.fraction - 1
+    patterns = [base | 1 << place for base in (tie, F64.infinity) for place in range(F64.fraction)]
+    queue_job(bench, {"a": to_values(np.array(patterns, np.uint64), F64)})
     await bench.drain()
 
 
