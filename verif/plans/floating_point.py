@@ -5,7 +5,7 @@ from bitflume.verif.fp.test_blocks import MUTATED
 
 _TESTS = tests_in(
     "verif/fp/test_blocks.py",
-    test_every_block_keeps_its_rate_and_recovers="A beat a cycle; special values; bad lengths, a full queue and reset do no harm",
+    test_every_block_keeps_its_rate_and_recovers="Full rate; special values; bad lengths; a full queue; reset",
     test_every_block_equals_its_model="Results equal the model's on corner operands, under stalls and resets",
 )
 _STREAMS = [
