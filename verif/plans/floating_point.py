@@ -1,7 +1,7 @@
 """The floating-point blocks."""
 
 from bitflume.verif.coverage.plan import Cover, Plan, Still, tests_in
-from bitflume.verif.fp.test_blocks import MUTATED
+from bitflume.verif.fp.test_blocks import NAMES
 
 _TESTS = tests_in(
     "verif/fp/test_blocks.py",
@@ -49,5 +49,6 @@ _STILL = {
 }
 
 PLANS = [
-    Plan(block, MUTATED[block], _TESTS, _STREAMS + covers, _STILL.get(block, [])) for block, covers in _COVERS.items()
+    Plan(block, [each for each in NAMES if NAMES[each] == block], _TESTS, _STREAMS + covers, _STILL.get(block, []))
+    for block, covers in _COVERS.items()
 ]
