@@ -12,7 +12,7 @@ from suite.watch import Watch
 CARD = load_card("u55c")
 SIZES = {"tiny": 300, "usual": 100_000, "large": 1_000_000}  # non-zeros, elements or cells
 ANY_SIZE = "usual"  # of a case that has only one
-_TRIP_CYCLES = 100  # one read and then one write of the card's memory
+_TRIP_CYCLES = 50  # of one read or one write of the card's memory
 
 
 @dataclass(frozen=True)
@@ -40,9 +40,9 @@ class Case(NamedTuple):
         return " / ".join(self[:4])
 
 
-def roofline(beats: float, cus: int = 1) -> float:
+def roofline(beats: float, cus: int = 1, writes: bool = True) -> float:
     """Each compute unit takes a beat of its longest stream in every cycle."""
-    return _TRIP_CYCLES + beats / cus
+    return (1 + writes) * _TRIP_CYCLES + beats / cus
 
 
 def beats_of(nbytes: float) -> float:

@@ -61,9 +61,13 @@ def cases() -> Iterator[Case]:
 
 
 def _figures(launch: Launch, target: str, outputs: dict[str, Any], cycles: int) -> Figures:
-    """PoCL chooses its own work-groups. A fabric's roofline is a work-item a cycle."""
+    """PoCL gets the better of its own work-groups and whole rows. A fabric's roofline is a work-item a cycle."""
     queue, function, buffers, expected = prepare(launch.path, launch.kernel, launch.arguments())
-    seconds = least_seconds(lambda: cl.enqueue_nd_range_kernel(queue, function, launch.range, None).wait())
+
+    def run(group: tuple[int, int] | None) -> None:
+        cl.enqueue_nd_range_kernel(queue, function, launch.range, group).wait()
+
+    seconds = min(least_seconds(partial(run, group)) for group in (None, (launch.range[0], 1)))
     cl.enqueue_copy(queue, image := expected["out"], buffers["out"])
     assert_same_bits({"out": outputs["out"]}, expected)
     bound = roofline(beats_of(image.nbytes) if target == "engine" else image.size)

@@ -1,7 +1,7 @@
 """The tables of docs/benchmarks.md and its picture, from the recorded results."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,7 +13,7 @@ type Row = dict[str, Record]  # by size
 
 SIZES = ("tiny", "usual", "large")
 _MOST_GROWTH = 2  # in time or memory for each unit of work, from the usual input to the large one
-_GAPS, _SLOWEST_EXPORTS = 20, 5
+_GAPS, _GAPS_A_FEATURE, _SLOWEST_EXPORTS = 15, 2, 5
 _NOTICEABLE = {"processor_seconds": 0.25, "peak_mb": 20}  # less than this, for a large input, is too noisy to compare
 # For each feature on the card: its heading, and what it counts.
 _ON_CARD = {
@@ -98,9 +98,14 @@ def _by_size(row: Row, cell: Callable[[Record], str]) -> list[str]:
 
 
 def gap_table(results: dict[str, Any]) -> str:
+    shown, features = [], Counter[str]()
+    for gap in gaps(results):
+        features[gap.record["feature"]] += 1
+        if features[gap.record["feature"]] <= _GAPS_A_FEATURE:
+            shown.append(gap)
     rows = [
         [str(rank), *(gap.record[key] for key in ("feature", "input", "size")), f"{gap.factor:.1f} × {gap.against}"]
-        for rank, gap in enumerate(gaps(results)[:_GAPS], 1)
+        for rank, gap in enumerate(shown[:_GAPS], 1)
     ]
     return _table(["", "Feature", "Input", "Size", "Takes"], rows)
 

@@ -39,7 +39,8 @@ def _operands(length: int) -> NDArray[np.float64]:
 def _dot_figures(length: int, value: float, cus: int, cycles: int | None) -> Figures:
     x, y = _operands(length)
     assert abs(value - np.sum(x * y)) <= 64 * np.finfo(float).eps * np.sum(abs(x * y)), "it differs from NumPy's"
-    return Figures(length, cycles, roofline(beats_of(x.nbytes), cus), "NumPy", least_seconds(lambda: x @ y))
+    bound = roofline(beats_of(x.nbytes), cus, writes=False)
+    return Figures(length, cycles, bound, "NumPy", least_seconds(lambda: x @ y))
 
 
 def _dot(length: int, order: str, cus: int | str, watch: Watch) -> Figures:
