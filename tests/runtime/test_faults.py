@@ -12,9 +12,12 @@ import pytest
 from bitflume import compile_kernel
 from bitflume.runtime.host import Runner
 from bitflume.runtime.kernel import Registers
+from bitflume.runtime.satellites import Satellites
 from bitflume.sim import Counters
 from bitflume.spec import registers
+from bitflume.spec.dsp import Sweep
 from bitflume.spec.errors import BitflumeError
+from bitflume.spec.satellites import job
 from bitflume.spec.stream import BEAT_BYTES
 from bitflume.verif.systems import routines
 from bitflume.verif.systems.table import SYSTEMS, Scattered
@@ -146,6 +149,17 @@ def test_a_reset_at_any_time_leaves_nothing_behind(rig, rounds):
             assert outcome == RIGHT or "not done within" in outcome
 
 
+@pytest.mark.long
+def test_a_reset_as_bursts_begin_leaves_nothing_behind(rig, rounds):
+    for _, stalls in itertools.product(rounds, (0, 0, 0.9, 0.9)):
+        rig.device.inject_stalls(stalls)
+        counters = rig.draw().counters
+        starts = [each.first_cycle for each in counters.reads + counters.writes if each.bytes]
+        for cycles in itertools.chain(*(range(start - 3, start) for start in (min(starts), max(starts)))):
+            outcome = rig.suffer(lambda launch, cycles=cycles: setattr(launch, "max_cycles", cycles))
+            assert outcome == RIGHT or "not done within" in outcome
+
+
 def test_a_bus_error_is_reported(rig, rounds):
     for _ in rounds:
         sound = rig.draw()
@@ -230,7 +244,9 @@ def test_extreme_latency_changes_no_bit(rig, rounds):
             assert rig.suffer(lambda _, slow=slow: rig.device.inject_latency(4500, slow)) == RIGHT
 
 
-def test_a_port_that_never_answers_is_named(rig):
+def test_a_port_that_never_answers_is_named(rig, request):
+    if request.config.getoption("rtl_coverage") and "satellites" in request.node.name:
+        pytest.skip("this kernel has hung only once its state repeats, which counters of coverage never let it")
     sound, named = rig.draw(), 0
     for port in range(sound.kernel.spec.ports):
         outcome = rig.suffer(lambda _, port=port: rig.device.inject_latency(2**60, [port]))
@@ -255,6 +271,22 @@ def test_done_raises_the_interrupt_status_and_arguments_read_back(rig):
         hardware.write_many(dict.fromkeys(offsets, 0xFFFFFFFF))
         assert sum(word << 32 * k for k, word in enumerate(hardware.read_many(offsets))) == (1 << register.bits) - 1
     rig.sound.kernel.reset()
+
+
+@pytest.mark.long
+def test_satellites_send_results_that_piled_up_and_may_work_long_on_one():
+    with Scattered() as device:
+        device.inject_stalls(0.9)
+        device.set_hang_cycles(1000)
+        system, words = Satellites(device, SYSTEMS["satellites_kernel"].params), np.arange(64)
+        system.run(job({"memory_0_fill": "host"}), words)
+        reads = {"memory_0_address": "generator_0"}
+        assert (
+            system.run(job(reads | {"host": "memory_0"}, (Sweep(0, 64, rows=100),)), (), 6400).tolist()
+            == [*words] * 100
+        )
+        squares = job(reads | {"mac_a": "memory_0", "mac_b": "memory_0", "host": "mac"}, (Sweep(3, 3000, 0),))
+        assert system.run(squares, (), 1) == [9 * 3000]
 
 
 def test_a_routine_that_works_on_registers_alone_has_not_hung():

@@ -15,6 +15,7 @@ _FAULTS = {
         "No power-up state or stall changes a bit": "any_power_up_state_and_any_stalls_give_the_right_result",
         "No latency changes a bit": "extreme_latency_changes_no_bit",
         "A reset leaves nothing behind": "a_reset_at_any_time_leaves_nothing_behind",
+        "Nor does one in a burst": "a_reset_as_bursts_begin_leaves_nothing_behind",
         "A bus error is reported": "a_bus_error_is_reported",
         "Damaged input harms nothing else": "damage_to_a_matrix_or_program_is_reported_and_no_damage_spreads",
         "A wild value in a register harms nothing else": "a_wild_value_in_any_register_is_reported",
@@ -75,6 +76,11 @@ PLANS = [
             Cover("words are left waiting", "host", "closing && stuck"),
             Cover("the host's word waits for a satellite", "host", "source_tvalid && !source_tready"),
         ],
+        tests={
+            "Results may pile up, or be long in coming": (
+                "tests/runtime/test_faults.py::test_satellites_send_results_that_piled_up_and_may_work_long_on_one"
+            )
+        },
     ),
     _kernel(
         "spmv_kernel",

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from bitflume.platforms.dsp_kernels import satellites_kernel
 from bitflume.runtime.kernel import Kernel
-from bitflume.sim import Hardware
+from bitflume.sim import Hardware, Simulator
 from bitflume.spec.errors import InputError
 from bitflume.spec.satellites import WORD_BITS, SatelliteParams
 
@@ -18,6 +18,8 @@ _DEFAULT = SatelliteParams()
 class Satellites:
     def __init__(self, device: Hardware, params: SatelliteParams = _DEFAULT) -> None:
         self.device, self.params, self.cycles = device, params, 0
+        if isinstance(device, Simulator):
+            device.allow_quiet_work()  # sixteen long sums may pass before a beat is written
         self.kernel = Kernel(device, satellites_kernel(params))
 
     def run(self, job: Mapping[str, int], given: ArrayLike = (), results: int = 0) -> NDArray[np.int32]:
