@@ -14,6 +14,7 @@ import numpy as np
 import pytest
 
 from bitflume.cli import main
+from bitflume.sim.toolchain import run_tool
 
 SOURCES = {
     "twice.cl": "kernel void twice(global int *a) { int i = get_global_id(0); a[i] += a[i]; }",
@@ -131,6 +132,21 @@ def test_a_signal_ends_the_tool_and_its_children(tmp_path, command, tool, number
         assert held_by_the_child.read() == ""
     assert (run.communicate()[1], run.returncode) == ("bitflume: interrupted\n", 128 + number)
     assert not list(scratch.rglob("*.v"))
+
+
+def test_an_interrupt_just_as_a_tool_starts_ends_it(tmp_path, monkeypatch):
+    def start_then_interrupt(*arguments, **options):
+        tools.append(popen(*arguments, **options))
+        signal.raise_signal(signal.SIGINT)
+        return tools[0]
+
+    tools, popen = [], subprocess.Popen
+    monkeypatch.setattr(subprocess, "Popen", start_then_interrupt)
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        run_tool(["sleep", "20"], tmp_path)
+    signal.signal(signal.SIGINT, handler)
+    assert tools[0].wait() == -signal.SIGTERM
 
 
 def test_an_interrupt_that_python_drops_is_raised_again():

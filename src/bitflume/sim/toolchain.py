@@ -6,9 +6,9 @@ import signal
 import subprocess
 import tempfile
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -46,23 +46,38 @@ def find_toolchain() -> Toolchain:
 
 def run_tool(command: list[str], folder: Path) -> None:
     """Each tool gets a process group, so that an interrupt can end a compiler's children too."""
-    with (
-        _free_cores,
-        tempfile.TemporaryFile("w+", errors="replace", dir=folder) as log,
-        subprocess.Popen(command, cwd=folder, stdout=log, stderr=log, process_group=0) as tool,
-    ):
-        try:
-            while tool.poll() is None:
-                if _interrupted.wait(0.01):
-                    raise KeyboardInterrupt
-        finally:
-            if tool.poll() is None:
-                os.killpg(tool.pid, signal.SIGTERM)
+    with _free_cores, tempfile.TemporaryFile("w+", errors="replace", dir=folder) as log, ExitStack() as cleanup:
+        with _signals_held():  # or one could come between the tool's start and our knowing of it
+            tool = cleanup.enter_context(subprocess.Popen(command, cwd=folder, stdout=log, stderr=log, process_group=0))
+            cleanup.callback(_end, tool)
+        while tool.poll() is None:
+            if _interrupted.wait(0.01):
+                raise KeyboardInterrupt
         if tool.returncode:
             log.seek(0)
             raise ToolError(
                 f"{Path(command[0]).name} failed with status {tool.returncode}:\n{''.join(islice(log, 30))}"
             )
+
+
+def _end(tool: subprocess.Popen[bytes]) -> None:
+    if tool.poll() is None:
+        os.killpg(tool.pid, signal.SIGTERM)
+
+
+@contextmanager
+def _signals_held() -> Iterator[None]:
+    """Their handlers run after the body. A mask would not do, since the tool would inherit it."""
+    numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP) * (threading.current_thread() is threading.main_thread())
+    handled, held = [each for each in numbers if callable(signal.getsignal(each))], list[int]()
+    handlers = {each: signal.signal(each, lambda number, _: held.append(number)) for each in handled}
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        for came in held:
+            signal.raise_signal(came)
 
 
 def in_parallel[T](jobs: Iterable[Callable[[], T]]) -> list[T]:
