@@ -13,7 +13,7 @@ from bitflume.spec.stream import BEAT_BITS, BEAT_BYTES
 
 FILL = 0.7  # of each resource; the rest is for the vendor's shell, and for routing
 # By yosys for UltraScale+: the LUTs outside the CUs; and a CU's LUTs, its stripes aside, and DSPs.
-_LOGIC = {"f64": (19_000, 48_600, 156), "f32": (14_000, 47_600, 80), "mixed": (19_000, 58_300, 208)}
+_LOGIC = {"f64": (19_000, 49_000, 156), "f32": (14_000, 48_000, 80), "mixed": (19_000, 58_700, 208)}
 _STRIPE_LUTS, _READER_BRAMS = 1000, 7.5
 _URAM_DEPTH, _BRAM_BITS = 4096, 32768
 # An iteration, roughly: passes over the vectors, or lines moved for each if they spill; the cycles that a barrier, each
