@@ -20,25 +20,28 @@ from bitflume.vendor.sheet import fingerprint
 
 MEASURED = Path(__file__).parents[1] / "docs" / "blocks" / "measured.json"
 
-_VECTOR_BLOCKS = ("axpy", "xpay", "vmul", "copy_kernel", "axpy_kernel", "xpay_kernel", "vmul_kernel")
 # Settings for the clock, where the defaults overflow the ECP5 or take it over ten minutes to route.
 SMALLER = {
-    **dict.fromkeys(_VECTOR_BLOCKS, "width=64"),
-    **dict.fromkeys(["dot", "sum", "dot_partial", "dot_kernel", "stencil"], "lanes=1"),
-    **dict.fromkeys(["spmv_csr", "spmv_csr_kernel"], "dtype=f32 lanes=2 cache=1024"),
-    **dict.fromkeys(["satellites", "satellites_kernel"], "words=512"),
-    **dict.fromkeys(["spmv", "spmv_kernel"], "window=4096"),
+    **dict.fromkeys(["axpy", "xpay", "vmul", "copy_kernel", "axpy_kernel"], "width=64"),
+    **dict.fromkeys(["dot", "sum", "dot_partial", "stencil"], "lanes=1"),
+    "satellites": "words=512",
+    "spmv": "window=4096",
+    "spmv_csr": "dtype=f32 lanes=2 cache=1024",
     "fft": "lanes=2 max_length=16",
     "fft_kernel": "lanes=2 max_length=16 tile=8 stripes=1",
     "pcg": "window=4096 cus=2 vector_lines=512",
 }
-# Those that are too large at any size are placed a module at a time. A block's name stands for its own slowest.
+# Those that are still too large are placed a module at a time. A block's name stands for that block's own figure.
 PARTS = {
+    **{f"{name}_kernel": f"{name} dma_read dma_write registers job" for name in ("xpay", "vmul", "mac", "satellites")},
+    "dot_kernel": "dot dma_read registers job",
     "fft": "intake commutator stage reorder outlet",
-    "fft_kernel": "fft plan schedule transpose job",
-    "spmv_kernel": "spmv reader_3 writer checksum job",
+    "fft_kernel": "fft dma_read dma_write registers plan schedule transpose job",
+    "spmv_kernel": "spmv dma_read dma_write hbm_arbiter registers checksum job",
+    "spmv_csr_kernel": "spmv_csr dma_read dma_write hbm_arbiter registers job",
     "spmv": "sequencer decoder router x_bank sum_bank outlet",
-    "pcg": "dispatcher link supervise join_packets program_reader seal_check writer vector_file judge sequencer sum_bank",
+    "pcg": "dispatcher link supervise join_packets program_reader seal_check writer vector_file judge sequencer "
+    "sum_bank",
 }
 
 
@@ -58,7 +61,7 @@ def clock(block: Block, paths: bool) -> dict[str, Any]:
     settings = SMALLER.get(block.name, "")
     design = block.export(block.params.parse(dict(each.split("=") for each in settings.split())))
     parts = {
-        name: clock(find(name), paths)["mhz"] if name in PARTS else place(part(design, name), paths)
+        name: clock(find(name), paths)["mhz"] if name in BLOCKS else place(part(design, name), paths)
         for name in PARTS.get(block.name, "").split()
     }
     return {"mhz": min(parts.values()) if parts else place(design, paths), "settings": settings, "parts": parts}
