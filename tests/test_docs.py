@@ -11,7 +11,9 @@ import pytest
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # Whole test runs and benchmarks take minutes to hours, and CI and their own pages account for them.
-TOO_LONG = re.compile(r"^(\./run pytest(?!.* -k )|bash \.ci/run|\./run python bench/).*$", re.MULTILINE)
+TOO_LONG = re.compile(
+    r"^(\./run pytest(?!.* -k fifo|.*test_fifo)|bash \.ci/run|\./run python (bench/|.*coverage --run)).*$", re.MULTILINE
+)
 
 
 def anchors(page):
