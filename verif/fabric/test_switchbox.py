@@ -53,13 +53,14 @@ async def check(bench, loads, commits, words):
     verdicts, refused, routed = [len(load) != params.config_words for load in loads], False, {}
     epochs, delivered, cycle, quiet = [([0], {})], {name: [] for name in params.names}, 0, 0
     config = bench.channels["s_axis_config"]
-    await bench.out_of_reset()
     while due or config.waiting or config.offering or quiet < 4:
         dut.commit.value = commits[cycle % len(commits)]
         for name in params.names if is_static else []:
             dut[f"s_axis_{name}_tvalid"].value = cycle < words and noise.random() < 0.8
             dut[f"s_axis_{name}_tdata"].value = noise.getrandbits(params.width)
         await RisingEdge(dut.clk)
+        if high(dut.rst):  # not `out_of_reset`, whose last edge may already end a load of one word
+            continue
         cycle, quiet = cycle + 1, quiet + 1
         offering = [name for name in params.names if high(dut[f"m_axis_{name}_tvalid"])]
         for name in params.names:
@@ -85,6 +86,11 @@ async def check(bench, loads, commits, words):
 @holds("switchbox", ELASTIC + STATIC, loads, examples=15)
 async def test_each_word_follows_the_configuration_that_it_was_taken_under(bench, loads, commits):
     await check(bench, loads, commits, words=32)
+
+
+@holds("switchbox", ELASTIC[:1], examples=10)
+async def test_a_lone_word_offered_during_reset_is_refused(bench):
+    await check(bench, [[0]], [True], words=1)
 
 
 @holds("switchbox", MUTATED["switchbox"], examples=10)
