@@ -1,6 +1,7 @@
 """Fixtures for the tests of host software and whole jobs."""
 
 import csv
+import signal
 from pathlib import Path
 
 import pytest
@@ -23,3 +24,9 @@ def collection(shared):
     with (shared / "matrices" / "index.tsv").open() as index:
         rows = list(csv.DictReader(index, delimiter="\t"))
     return {row["name"]: (load_matrix(str(shared / "matrices" / f"{row['name']}.mtx.gz")), row) for row in rows}
+
+
+@pytest.fixture(scope="session", autouse=True)
+def interruptible():
+    """A shell starts a background job with Ctrl-C ignored, and the tests that send one would wait for ever."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -142,10 +142,8 @@ def test_an_interrupt_just_as_a_tool_starts_ends_it(tmp_path, monkeypatch):
 
     tools, popen = [], subprocess.Popen
     monkeypatch.setattr(subprocess, "Popen", start_then_interrupt)
-    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     with pytest.raises(KeyboardInterrupt):
         run_tool(["sleep", "20"], tmp_path)
-    signal.signal(signal.SIGINT, handler)
     assert tools[0].wait() == -signal.SIGTERM
 
 
