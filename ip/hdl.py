@@ -7,6 +7,7 @@ from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 from myhdl import Signal, SignalType, always_comb, block, modbv
+from myhdl._util import _flatten
 
 type Wire = Any  # a MyHDL signal; MyHDL has no type stubs
 type Parts = Any  # what a MyHDL block returns: processes, instances and lists of them
@@ -140,7 +141,14 @@ def module[**P](function: Callable[P, Parts]) -> Callable[P, Parts]:
 
     Arguments that hold signals are its ports; the rest are parameters and must be hashable.
     """
-    plain = block(function)
+
+    @block
+    @functools.wraps(function)
+    def plain(*args: P.args, **kwargs: P.kwargs) -> Parts:
+        parts = _flatten(function(*args, **kwargs))
+        for part in parts:
+            part.modctxt = True  # MyHDL would refuse those that a helper function made
+        return parts
 
     @functools.wraps(function)
     def place(*args: P.args, **kwargs: P.kwargs) -> Parts:
