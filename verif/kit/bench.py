@@ -153,15 +153,22 @@ class Bench:
         for channel in self.channels.values():
             channel.restart(next(self.stalls))
 
-    async def run(self, body: Callable[[], Coroutine[Any, Any, None]], timing: Timing, max_cycles: int) -> None:
-        """Runs one example: perhaps a run that reset cuts short, then a whole one."""
+    async def run(
+        self, body: Callable[[], Coroutine[Any, Any, None]], timing: Timing, max_cycles: int, spells: int = 1
+    ) -> None:
+        """Runs one example: perhaps a run that reset cuts short, then a whole one.
+
+        That gets up to `spells` of `max_cycles`, for as long as beats move in each.
+        """
         self.failed.clear()
         if timing.reset_after is not None:
             await self.attempt(body, timing, timing.reset_after)
-        if hang := await self.attempt(body, timing, max_cycles):
+        if hang := await self.attempt(body, timing, max_cycles, spells):
             raise AssertionError(f"not done after {max_cycles} cycles\n{hang}")
 
-    async def attempt(self, body: Callable[[], Coroutine[Any, Any, None]], timing: Timing, cycles: int) -> str:
+    async def attempt(
+        self, body: Callable[[], Coroutine[Any, Any, None]], timing: Timing, cycles: int, spells: int = 1
+    ) -> str:
         """Resets the block and runs `body`. If it is not done in time, returns the state of the channels."""
         await self._enter_reset(timing)
         if timing.starts_in_reset:
@@ -174,7 +181,11 @@ class Bench:
         if not timing.starts_in_reset:
             await Timer(1, "ns")
             task = self.start(body())
-        await First(task.complete, self.failed.wait(), Timer(cycles * PERIOD_NS, "ns"))
+        for _ in range(spells):
+            moved = [len(channel.beats) for channel in self.channels.values()]
+            await First(task.complete, self.failed.wait(), Timer(cycles * PERIOD_NS, "ns"))
+            if task.done() or self.failed.is_set() or moved == [len(each.beats) for each in self.channels.values()]:
+                break
         hang = "" if task.done() else "\n".join(channel.state() for channel in self.channels.values())
         while self.tasks:
             self.tasks.pop().cancel()

@@ -20,6 +20,8 @@ from bitflume.verif.kit.timing import Timing
 
 engine.MAX_SHRINKING_SECONDS = 90  # each try is a simulation, and the report must come before the test's timeout
 
+_SPELLS = 30  # long stalls on several inputs that must meet make a sound block this much slower
+
 
 @cocotb.test()
 async def check(dut: Any) -> None:
@@ -30,7 +32,7 @@ async def check(dut: Any) -> None:
     async def run(drawn: dict[str, Any], timing: Timing) -> None:
         # Saved first, so that it can be replayed even if it brings the simulator down.
         Path(EXAMPLE_FILE).write_bytes(pickle.dumps((drawn, timing)))
-        await bench.run(lambda: claim.body(bench, **drawn), timing, claim.max_cycles)
+        await bench.run(lambda: claim.body(bench, **drawn), timing, claim.max_cycles, _SPELLS if timing.stalls else 1)
 
     try:
         if job.replay:

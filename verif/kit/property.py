@@ -38,7 +38,7 @@ def holds(
 
     `given(params)` names a strategy for each argument after `bench`. Unless `stalls` is off, as for a test of rate,
     hypothesis also draws stalls and resets; the body runs again from its start after a reset. An example that takes
-    over `max_cycles` fails as a hang.
+    over `max_cycles` fails as a hang; under stalls it may take 30 times as long, while beats still move.
     """
 
     def decorate(body: Body) -> Callable[..., None]:
