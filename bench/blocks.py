@@ -92,7 +92,7 @@ def main() -> None:
     for block in map(find, arguments.blocks):
         design = block.export()
         stamp, known = {"verilog": fingerprint(design)}, json.loads(MEASURED.read_text()).get(block.name, {})
-        stale = {kind for kind in ("area", "clock") if not stamp.items() <= known.get(kind, {}).items()}
+        stale = {kind for kind in ("area", "clock") if known.get(kind, {}).get("verilog") != stamp["verilog"]}
         if "area" in stale and arguments.only != "clock":
             record(block.name, "area", stamp | dataclasses.asdict(synthesis.area(design)))
         if ("clock" in stale or arguments.paths) and arguments.only != "area":
