@@ -12,11 +12,10 @@ from typing import Any
 
 from bitflume import synthesis
 from bitflume.catalogue import BLOCKS, Block, find
-from bitflume.export import Design, Port
+from bitflume.export import Design, Port, fingerprint
 from bitflume.files import replacing
 from bitflume.sim.outline import outline
 from bitflume.vendor.prefix import renamed
-from bitflume.vendor.sheet import fingerprint
 
 MEASURED = Path(__file__).parents[1] / "docs" / "blocks" / "measured.json"
 
@@ -91,7 +90,7 @@ def main() -> None:
     arguments = parser.parse_args()
     for block in map(find, arguments.blocks):
         design = block.export()
-        stamp, known = {"verilog": fingerprint(design)}, json.loads(MEASURED.read_text()).get(block.name, {})
+        stamp, known = {"verilog": fingerprint(design.sources)}, json.loads(MEASURED.read_text()).get(block.name, {})
         stale = {kind for kind in ("area", "clock") if known.get(kind, {}).get("verilog") != stamp["verilog"]}
         if "area" in stale and arguments.only != "clock":
             record(block.name, "area", stamp | dataclasses.asdict(synthesis.area(design)))

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from bitflume.cache import cached
+from bitflume.export import fingerprint
 from bitflume.programs import find_program
 from bitflume.sim.toolchain import run_tool
 from bitflume.verif.coverage import verilog
@@ -41,4 +42,4 @@ def _varying(sources: Sources) -> Path:
                 rows.add((verilog.source_module(file), signal, hex(mask)))
         (folder / "varying.json").write_text(json.dumps(sorted(rows)))
 
-    return cached("constants", [_SCRIPT, verilog.identity(sources)], "varying.json", make)
+    return cached("constants", [_SCRIPT, fingerprint(sources)], "varying.json", make)

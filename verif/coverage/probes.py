@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from bitflume.export import fingerprint
 from bitflume.export.handshakes import handshakes
 from bitflume.files import digest
 from bitflume.verif.coverage import verilog
@@ -20,11 +21,9 @@ _NAME = re.compile(r"(?<![\w$'.])[A-Za-z_]\w*")
 
 def plan_of(sources: Sources) -> Plan | None:
     """The plan that measures this very Verilog."""
-    top, identity = verilog.top_file(sources).removesuffix(".v"), verilog.identity(sources)
+    top, identity = verilog.top_file(sources).removesuffix(".v"), fingerprint(sources)
     for plan in all_plans().values():
-        if any(
-            plan.top(each) == top and verilog.identity(plan.sources(each)) == identity for each in plan.configurations
-        ):
+        if any(plan.top(each) == top and fingerprint(plan.sources(each)) == identity for each in plan.configurations):
             return plan
     return None
 
@@ -56,7 +55,7 @@ def port_covers(sources: Sources) -> Iterator[Cover]:
 def instrument(plan: Plan, sources: Sources) -> dict[str, str]:
     covers = {label(cover): cover for cover in (*plan.covers, *port_covers(sources))}
     # This names the design in the file that Verilator writes.
-    covers[MARK + verilog.identity(sources)] = Cover("", TOP, "1")
+    covers[MARK + fingerprint(sources)] = Cover("", TOP, "1")
     copy = {}
     for file, text in sources.items():
         signals = verilog.signals(text)

@@ -9,8 +9,9 @@ from pathlib import Path
 
 import pytest
 
+from bitflume.export import fingerprint
 from bitflume.sim import build
-from bitflume.verif.coverage import probes, records, verilog
+from bitflume.verif.coverage import probes, records
 from bitflume.verif.coverage.plan import Sources
 
 
@@ -39,7 +40,7 @@ class Recorder:
     def instrument(self, sources: Sources) -> Sources | None:
         """What to build, with `options`, in place of `sources`; nothing if no plan measures them."""
         if plan := probes.plan_of(sources):
-            self.designs[verilog.identity(sources)] = sources
+            self.designs[fingerprint(sources)] = sources
             return probes.instrument(plan, sources)
         return None
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
+from bitflume.export import fingerprint
 from bitflume.files import cache_folder, digest, replacing
 from bitflume.verif.coverage import verilog
 from bitflume.verif.coverage.plan import Sources
@@ -85,7 +86,7 @@ def store(test: str, files: Iterable[Path], designs: Mapping[str, Sources]) -> N
 def load(sources: Sources) -> dict[str, Points]:
     """What each test hit in this Verilog."""
     runs: defaultdict[str, Points] = defaultdict(Points)
-    for file in cache_folder("coverage", verilog.identity(sources)).glob("*.json"):
+    for file in cache_folder("coverage", fingerprint(sources)).glob("*.json"):
         record = json.loads(file.read_text())
         for kind, module, name, known, hit in record["points"]:
             runs[record["test"]].add((kind, module, name), int(known, 16), int(hit, 16))

@@ -6,8 +6,9 @@ from dataclasses import replace
 
 import pytest
 
+from bitflume.export import fingerprint
 from bitflume.spec.stream import BranchParams
-from bitflume.verif.coverage import probes, records, verilog
+from bitflume.verif.coverage import probes, records
 from bitflume.verif.coverage.plan import Cover, Plan, Still
 from bitflume.verif.coverage.score import Score, Share
 
@@ -41,7 +42,7 @@ def test_a_weak_test_scores_only_what_it_reaches(tmp_path, monkeypatch):
     build = ["verilator", "--cc", "--exe", "--build", "-MAKEFLAGS", "OPT_GLOBAL=-O0", *probes.VERILATOR_OPTIONS]
     for command in ([*build, "bf_fork.v", "main.cpp"], ["obj_dir/Vbf_fork"]):
         subprocess.run(command, cwd=tmp_path, check=True)
-    records.store("weak.py::test_copies[a]", [tmp_path / "coverage.dat"], {verilog.identity(sources): sources})
+    records.store("weak.py::test_copies[a]", [tmp_path / "coverage.dat"], {fingerprint(sources): sources})
 
     score = Score(PLAN)
     unhit = "\n".join(score.unhit())

@@ -3,7 +3,6 @@
 import re
 
 from bitflume.export import Port
-from bitflume.files import digest
 from bitflume.verif.coverage.plan import TOP, Sources
 
 _DECLARATION = re.compile(r"^(?: +(input|output) )?(?:wire|reg) (?:\[(\d+):0\] )?(\w+)", re.MULTILINE)
@@ -11,11 +10,6 @@ _DECLARATION = re.compile(r"^(?: +(input|output) )?(?:wire|reg) (?:\[(\d+):0\] )
 
 def top_file(sources: Sources) -> str:
     return list(sources)[-1]
-
-
-def identity(sources: Sources) -> str:
-    """Changes with the logic, but not with a comment."""
-    return digest(re.sub(r"(?m)^//.*\n", "", text) for text in sources.values())
 
 
 def source_module(file: str) -> str:

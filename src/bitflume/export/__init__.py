@@ -2,6 +2,7 @@
 
 from bitflume.export.folder import write_design
 from bitflume.export.hierarchy import Design, Port, elaborate
+from bitflume.export.identity import fingerprint
 from bitflume.export.process import ExportError
 
-__all__ = ["Design", "ExportError", "Port", "elaborate", "write_design"]
+__all__ = ["Design", "ExportError", "Port", "elaborate", "fingerprint", "write_design"]
