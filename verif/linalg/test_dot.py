@@ -142,6 +142,16 @@ async def test_products_and_sums_that_hang_on_one_bit(bench):
     await check_pairs(bench, lone_bits)
 
 
+@holds("dot", EXACT, stalls=False, max_cycles=50_000)
+async def test_exact_keeps_the_low_half_of_a_product(bench):
+    """Less its rounded value, a product leaves just those bits, in whichever lane it is."""
+    params = bench.params
+    for turn, (x, y) in enumerate(zip(*random_pair(params, 12), strict=True)):
+        lead = [0] * (turn % params.lanes)
+        submit(bench, *(np.array(each, params.format.dtype) for each in ([*lead, x, x * y], [*lead, y, -1])))
+    await bench.drain()
+
+
 @pytest.mark.long
 @holds("dot", ORDERS, stalls=False)
 async def test_a_stalled_output_loses_nothing_and_reset_forgets_all(bench):
