@@ -8,10 +8,12 @@ from myhdl import always, always_comb, concat
 from bitflume.ip.axi.bus import Axi
 from bitflume.ip.axi.dma_plan import log2
 from bitflume.ip.hdl import Parts, Record, Wire, bits, fixed, flag, module
+from bitflume.ip.stencil.brake import brake, watch_port
 from bitflume.ip.stencil.inlet import inlet
 from bitflume.ip.stencil.outlet import Result, outlet
 from bitflume.ip.stencil.walk import Beat, Place, levels, note_channel, row_channel, sequence, walk
 from bitflume.ip.stream.landing import landing_depth
+from bitflume.spec.dma import Fault
 from bitflume.spec.stencil_engine import CELL_BITS, Layout
 
 WRITE_BUFFER_BEATS = 32
@@ -92,39 +94,56 @@ def _engine(
     layout: Layout,
 ) -> Parts:
     """Reads, computes and writes at once. Every array walks the box by itself, so that inputs run ahead and outputs
-    behind. A word enters the pipeline only when all inputs have it and all outputs have a place for its result."""
+    behind. A word enters the pipeline only when all inputs have it and all outputs have a place for its result.
+
+    The job ends early once an array has strayed from its buffer.
+    """
     lanes, loops = layout.lanes, levels(layout.halo, layout.tile)
     rows, notes = row_channel(layout.rank, loops), note_channel(lanes)
     started, launch, refused, feeding, running, take = (flag() for _ in range(6))
     skip = bits(len(halo[0]))
     awaited = [flag() for _ in layout.arrays]
+    strayed, stopping, halted, clear = (flag() for _ in range(4))
+    bursting, draining = ([flag() for _ in layout.outputs] for _ in range(2))
+    on_the_bus, faults = [flag() for _ in m_axi], [each.fault for each in progress]
     note = Record()
     vars(note).update(notes.fields, valid=take)
     spare_lanes, depth = layout.halo[0] % lanes, landing_depth(1 + layout.latency + _TRIM_CYCLES)
 
-    walker = walk(clk, rst, launch, size, halo, rows, loops)
-    sequencer = sequence(clk, rst, rows, skip, notes, beat)
+    stopper = brake(clk, rst, strayed, bursting, [*on_the_bus, *draining], stopping, halted, clear)
+    watchers = [watch_port(clk, rst, *each) for each in zip(m_axi, on_the_bus, strict=True)]
+    walker = walk(clk, clear, launch, size, halo, rows, loops)
+    sequencer = sequence(clk, clear, rows, skip, notes, beat)
     inlets = [
         inlet(
-            *(clk, rst, launch, running, size, halo, place[k], m_axi[k], awaited[k], note, words[k], progress[k]),
+            *(clk, clear, launch, running, size, halo, place[k], m_axi[k], awaited[k], note, words[k], progress[k]),
             *(replace(each, name="", port=0, lead=each.lead or (0,) * layout.rank), loops),
         )
         for k, each in enumerate(layout.inputs)
     ]
     outlets = [
         outlet(
-            *(clk, rst, launch, running, refused, size, place[k], awaited[k], note, result, m_axi[k], progress[k]),
-            *(spare_lanes, depth, loops, each.dma(WRITE_BUFFER_BEATS)),
+            *(clk, clear, launch, running, refused, stopping, *flags, size, place[k], awaited[k], note, result),
+            *(m_axi[k], progress[k], spare_lanes, depth, loops, each.dma(WRITE_BUFFER_BEATS)),
         )
-        for k, (each, result) in enumerate(zip(layout.outputs, results, strict=True), len(layout.inputs))
+        for k, (each, result, *flags) in enumerate(
+            zip(layout.outputs, results, bursting, draining, strict=True), len(layout.inputs)
+        )
     ]
 
     @always_comb
     def issue() -> None:
         skip.next = halo[0] >> log2(lanes)
-        notes.ready.next = concat(*awaited) == (1 << len(awaited)) - 1
+        notes.ready.next = concat(*awaited) == (1 << len(awaited)) - 1 and not halted
         take.next = notes.valid and notes.ready
-        running.next = started or feeding
+        running.next = started or feeding or stopping
+
+    @always_comb
+    def gather_faults() -> None:
+        found = False
+        for array in range(len(faults)):
+            found = found or faults[array] & Fault.ADDRESS != 0
+        strayed.next = found
 
     @always(clk.posedge)
     def follow() -> None:
@@ -134,6 +153,6 @@ def _engine(
         started.next = start and not rst
         launch.next = start and not empty and not bad and not rst
         refused.next = start and bad and not rst
-        feeding.next = (launch or (feeding and not (take and notes.final))) and not rst
+        feeding.next = (launch or (feeding and not (take and notes.final))) and not clear
 
-    return walker, sequencer, inlets, outlets, issue, follow
+    return stopper, watchers, walker, sequencer, inlets, outlets, issue, gather_faults, follow

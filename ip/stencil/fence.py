@@ -107,10 +107,21 @@ def read_fence(
 
 @module
 def write_fence(
-    clk: Wire, rst: Wire, first: Wire, last: Wire, marked: Channel, shares: Channel, params: DmaParams
+    clk: Wire,
+    rst: Wire,
+    first: Wire,
+    last: Wire,
+    stopping: Wire,
+    bursting: Wire,
+    marked: Channel,
+    shares: Channel,
+    params: DmaParams,
 ) -> Parts:
     """Each element of a `marked` share has a flag above it, and is written only if that is set. One that is set, but
-    not between the bytes `first` and `last`, is dropped with the fault `ADDRESS`. Latency 3, a share a cycle."""
+    not between the bytes `first` and `last`, is dropped with the fault `ADDRESS`. Latency 3, a share a cycle.
+
+    While `stopping` it drops all but the rest of the burst that has begun, if it is `bursting`.
+    """
     lanes, size = params.lanes, params.element_bytes
     scale, element_scale, width = log2(params.beat_bytes), log2(size), 8 * size
     every_lane, top = (1 << lanes) - 1, lanes - 1
@@ -147,12 +158,18 @@ def write_fence(
                 & (to_last if at_end else every_lane)
             )
             stores.next = marked.stores
-            fenced.stores.next = marked.stores and inside
-            fenced.closes.next = marked.closes or (at_end and not marked.joins)
+            passes = bool(marked.stores and inside and (bursting or not stopping))
+            closes = bool(marked.closes or (at_end and not marked.joins))
+            fenced.stores.next = passes
+            fenced.closes.next = closes
+            if marked.ready:
+                bursting.next = passes and not closes
             fenced.beat.next = marked.beat
             fenced.low.next = marked.low
             fenced.high.next = marked.high
             fenced.joins.next = marked.joins
             fenced.finishes.next = marked.finishes
+        if rst:
+            bursting.next = False
 
     return queue, strobe, take

@@ -30,6 +30,9 @@ def outlet(
     launch: Wire,
     running: Wire,
     refused: Wire,
+    stopping: Wire,
+    bursting: Wire,
+    working: Wire,
     size: list[Wire],
     place: Place,
     room: Wire,
@@ -45,7 +48,7 @@ def outlet(
     """Takes a `note` for each word that enters the pipeline, while there is `room`, and later its `result`.
 
     It drops the halo, which ends `spare_lanes` into a word, and writes the rest. A buffer with no elements is not
-    written.
+    written. It is `working` while it waits for a result, or has one on its way to the port.
     """
     lanes, components = len(result.mask), len(result.mask) // len(note.cells)
     landed, notes = Channel(data=len(result.data), mask=lanes), note_channel(len(note.cells))
@@ -70,7 +73,7 @@ def outlet(
     planner = plan(clk, rst, command, spans, cancel, params, 1)
     dealer = deal(clk, rst, spans, cancel, beats, marked, params)
     limit = last_byte(clk, place.address, place.count, last, params.element_bytes)
-    fence = write_fence(clk, rst, place.address, last, marked, shares, params)
+    fence = write_fence(clk, rst, place.address, last, stopping, bursting, marked, shares, params)
     storer = store(clk, rst, shares, m_axi, status, params)
 
     @always_comb
@@ -79,9 +82,12 @@ def outlet(
         status.ready.next = True
         progress.busy.next = running or draining or walking or owed != 0
         progress.misaligned.next = place.address & (params.alignment - 1) != 0
-        # To the DMA engine a masked cell looks like a short vector.
-        progress.fault.next = (status.fault & (Fault.ADDRESS | Fault.WRITE) if status.valid else 0) | (
-            Fault.CORE if refused else 0
+        working.next = notes.valid or shares.valid
+        # A status waits for the end of its row, and takes a masked cell for a short vector.
+        progress.fault.next = (
+            (shares.fault if shares.valid else 0)
+            | (status.fault & Fault.WRITE if status.valid else 0)
+            | (Fault.CORE if refused else 0)
         )
 
     @always(clk.posedge)

@@ -18,8 +18,9 @@ def run(
 ) -> Fault:
     """Changes the flat `<array>_out` buffers, given the `<array>_in` ones and the kernel's other registers.
 
-    Cells outside an input's buffer are zero here, and undefined in hardware. Along the last axis, bounds and
-    coordinates give the first cell the number `origin`.
+    Cells outside an input's buffer are zero here, and undefined in hardware. After the fault `ADDRESS` the hardware
+    may have made any of these changes, or none. Along the last axis, bounds and coordinates give the first cell the
+    number `origin`.
     """
     stencil, layout = pipeline.stencil, pipeline.layout
 

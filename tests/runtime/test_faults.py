@@ -236,6 +236,19 @@ def test_a_wild_value_in_any_register_is_reported(rig, rounds):
                     assert outcome != WRONG and "not done" not in outcome, what
 
 
+@pytest.mark.long
+@pytest.mark.parametrize("open_rig", ["stencil", "fabric"], indirect=True)
+def test_a_row_of_a_billion_cells_ends_once_it_leaves_a_buffer(rig, rounds):
+    def fault(launch):
+        launch.values |= {name: 2**30 for name in launch.values if re.fullmatch(r"size_0|.*high_0", name)}
+        launch.be_impatient()
+
+    for _, stalls, size in itertools.product(rounds, (0, 0.5, 0.9), (1, SIZE, 30 * SIZE)):
+        rig.device.inject_stalls(stalls)
+        rig.draw(size)
+        assert "lay outside its buffer" in rig.suffer(fault)
+
+
 def test_extreme_latency_changes_no_bit(rig, rounds):
     rig.device.set_hang_cycles(100_000)
     for _ in rounds:

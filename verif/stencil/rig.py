@@ -73,10 +73,31 @@ class Rig:
         self.held = registers
 
     def check(self, job: Job, faults: int) -> None:
-        """Of every beat that was laid or written."""
         after, due = job.outcome(self.pipeline)
         assert faults == due
-        expected = {at: beat for name, data in after.items() for at, beat in self.placed[name].beats(data).items()}
+        if faults != Fault.ADDRESS:
+            self.memory_holds(after)
+            return
+        found = self.read_back(job)
+        for name, data in found.items():
+            ours, *allowed = (each.view(f"u{data.itemsize}") for each in (data, after[name], job.buffers[name]))
+            assert (ours == allowed).any(axis=0).all()
+        self.memory_holds(found)
+
+    def read_back(self, job: Job) -> dict[str, NDArray[Any]]:
+        """The buffers as they are now, for a job that ended early. Inputs must be as they were."""
+        found = {name: data.copy() for name, data in job.buffers.items()}
+        for array in self.pipeline.layout.outputs:
+            data, placed = found[array.name], self.placed[array.name]
+            for element, original in zip(placed.elements.tolist(), placed.originals, strict=True):
+                number, offset = divmod(placed.address + element * data.itemsize, BEAT_BYTES)
+                beat = self.memory.read(number * BEAT_BYTES)[0].to_bytes(BEAT_BYTES, "little")
+                data[original] = np.frombuffer(beat, data.dtype, 1, offset)[0]
+        return found
+
+    def memory_holds(self, buffers: dict[str, NDArray[Any]]) -> None:
+        """Of every beat that was laid or written."""
+        expected = {at: beat for name, data in buffers.items() for at, beat in self.placed[name].beats(data).items()}
         assert {at: self.memory.read(at)[0] for at in [*expected, *self.memory.written]} == expected
 
     async def run(self, job: Job, spread: bool = False) -> Fault:

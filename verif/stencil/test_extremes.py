@@ -15,7 +15,7 @@ from bitflume.verif.axi.arbiter.slaves import hold_back
 from bitflume.verif.kit import holds
 from bitflume.verif.stencil.jobs import draw_job, padded_job
 from bitflume.verif.stencil.rig import Rig
-from bitflume.verif.stencil.test_stencil import ONCE, SEEDS, reports_bad_jobs
+from bitflume.verif.stencil.test_stencil import ONCE, SEEDS, ends_a_wild_box, reports_bad_jobs
 
 # Rows of several bursts, and a halo of a word and a half. Integers hide no wrong cell.
 DEEP = StencilParams(dtype="i32", dimensions=3, components=True, lanes=4, steps=3, line=256, plane=8)
@@ -105,6 +105,11 @@ async def test_a_job_restarts_by_itself_and_keeps_its_faults(bench):
 @holds("stencil", [DEEP], **ONCE)
 async def test_reports_each_kind_of_bad_job(bench):
     await reports_bad_jobs(bench, (21, 2, 1, 1))
+
+
+@holds("stencil", [DEEP], lambda params: {"seed": SEEDS}, examples=4, max_cycles=200_000)
+async def test_a_wild_box_ends_early(bench, seed):
+    await ends_a_wild_box(bench, seed)
 
 
 @holds("stencil", [DEEP], **ONCE)

@@ -1,5 +1,6 @@
 import itertools
 
+import numpy as np
 from hypothesis import strategies as st
 
 from bitflume.catalogue import Block
@@ -29,6 +30,7 @@ async def equals_the_model(bench, seeds, cells):
         await rig.run(draw_job(rig.pipeline, seed, cells))
 
 
+SAMPLE, OTHERS = Sample("sample", "", SampleParams, ""), [SampleParams(name) for name in SAMPLES]
 JOBS = {"seeds": st.lists(SEEDS, min_size=1, max_size=2)}
 
 
@@ -37,13 +39,7 @@ async def test_equals_the_model(bench, seeds):
     await equals_the_model(bench, seeds, 30)
 
 
-@holds(
-    Sample("sample", "", SampleParams, ""),
-    [SampleParams(name) for name in SAMPLES],
-    lambda params: JOBS,
-    examples=3,
-    max_cycles=50_000,
-)
+@holds(SAMPLE, OTHERS, lambda params: JOBS, examples=3, max_cycles=50_000)
 async def test_other_stencils_equal_the_model(bench, seeds):
     await equals_the_model(bench, seeds, 60)
 
@@ -59,6 +55,39 @@ async def test_borders_hold_in_every_tile(bench):
         return is_bordered and min(high[:2]) > 5 and job.registers["steps"] == 2
 
     await rig.run(next(filter(has_tiles_and_borders, (draw_job(rig.pipeline, seed, 8) for seed in itertools.count()))))
+
+
+async def ends_a_wild_box(bench, seed):
+    """Each axis in turn is far too long, and so are its bounds."""
+    rig = Rig(bench, seed, latency=3 + seed % 40)
+    await bench.out_of_reset()
+    await bench.wait(1)
+    stencil = rig.pipeline.stencil
+    for axis in range(stencil.rank):
+        job = draw_job(rig.pipeline, int(rig.random.integers(2**32)), 30)
+        wild = {
+            f"size_{each}": max(1, np.int32(np.uint32(job.registers[f"size_{each}"])).item())
+            for each in range(stencil.rank)
+        }
+        wild |= {f"size_{axis}": int(rig.random.integers(2**20, 2**31)), "steps": rig.pipeline.steps}
+        for number in range(len(stencil.stages)):
+            wild |= {
+                name: far for bounds in stencil.bounds(number) for name, far in zip(bounds, (0, 2**31 - 1), strict=True)
+            }
+        await rig.load(job._replace(registers=job.registers | wild))
+        assert await rig.host.run() == Fault.ADDRESS
+        rig.memory_holds(rig.read_back(job))
+        await rig.run(job)
+
+
+@holds("stencil", [SMALL], lambda params: {"seed": SEEDS}, examples=2, max_cycles=100_000)
+async def test_a_wild_box_ends_early_and_the_next_job_is_right(bench, seed):
+    await ends_a_wild_box(bench, seed)
+
+
+@holds(SAMPLE, OTHERS, lambda params: {"seed": SEEDS}, examples=2, max_cycles=100_000)
+async def test_a_wild_box_ends_early_for_several_outputs(bench, seed):
+    await ends_a_wild_box(bench, seed)
 
 
 @holds("stencil", [SMALL], **ONCE)

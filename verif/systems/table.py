@@ -52,7 +52,7 @@ class System(NamedTuple):
 
 _VECTOR: dict[str, Any] = {"extents": "count|.*_stride", "operands": "alpha"}
 _PCG: dict[str, Any] = {"extents": "program_rounds|.*_lines", "operands": "threshold|limit", "checked": "program_.*"}
-_WINDOWS: dict[str, Any] = {"extents": ".*_count", "operands": ".*"}  # any box is walked to its end, behind fences
+_WINDOWS: dict[str, Any] = {"extents": ".*_count", "operands": ".*"}  # a negative size is an empty box
 _CSR = partial(kernels.products, layout="csr")
 SYSTEMS = {
     "copy_kernel": System(kernels.vectors, CopyParams(), **_VECTOR),
