@@ -5,17 +5,17 @@ Figures are kept in docs/blocks/measured.json beside a hash of the Verilog, and 
 
 import dataclasses
 import json
-import re
 from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
 from bitflume import synthesis
 from bitflume.catalogue import BLOCKS, Block, find
-from bitflume.export import Design, Port, fingerprint
+from bitflume.export import Design, fingerprint
 from bitflume.files import replacing
 from bitflume.sim.outline import outline
 from bitflume.vendor.prefix import renamed
+from bitflume.verif.coverage import verilog
 
 MEASURED = Path(__file__).parents[1] / "docs" / "blocks" / "measured.json"
 
@@ -50,8 +50,7 @@ def part(design: Design, name: str) -> Design:
     used = [top]
     for module in used:
         used += set(modules[module].children) - set(used)
-    found = re.findall(r"^    (input|output) \w+ (?:\[(\d+):0\] )?(\w+)", design.sources[f"{top}.v"], re.MULTILINE)
-    ports = tuple(Port(port, int(high or 0) + 1, way == "output") for way, high, port in found)
+    ports = tuple(verilog.ports(design.sources[f"{top}.v"]))
     sources = {file: text for file, text in design.sources.items() if file.removesuffix(".v") in used}
     return dataclasses.replace(renamed(Design(design.top, ports, sources), "bf", "part"), top=f"bf_part__{name}")
 

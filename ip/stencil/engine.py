@@ -123,10 +123,10 @@ def _engine(
     ]
     outlets = [
         outlet(
-            *(clk, clear, launch, running, refused, stopping, *flags, size, place[k], awaited[k], note, result),
-            *(m_axi[k], progress[k], spare_lanes, depth, loops, each.dma(WRITE_BUFFER_BEATS)),
+            *(clk, clear, launch, running, refused, stopping, in_burst, owing, size, place[k], awaited[k], note),
+            *(result, m_axi[k], progress[k], spare_lanes, depth, loops, each.dma(WRITE_BUFFER_BEATS)),
         )
-        for k, (each, result, *flags) in enumerate(
+        for k, (each, result, in_burst, owing) in enumerate(
             zip(layout.outputs, results, bursting, draining, strict=True), len(layout.inputs)
         )
     ]

@@ -8,13 +8,14 @@ _TESTS = tests_in(
     test_every_block_keeps_its_rate_and_recovers="Full rate; special values; bad lengths; a full queue; reset",
     test_every_block_equals_its_model="Results equal the model's on corner operands, under stalls and resets",
 )
-_STREAMS = [
+DATAPATH = [
     Cover("its queue is full", "landing", "!room && !rst"),
     Cover("one job follows another at once", "intake", "take && $past(spent)"),
-    Cover("a bad length is reported", "top", "m_axis_result_tvalid && m_axis_result_tuser"),
 ]
+NAN = Cover("a result is NaN", "round_and_pack", "enable && value_nan")
+_STREAMS = [*DATAPATH, Cover("a bad length is reported", "top", "m_axis_result_tvalid && m_axis_result_tuser")]
 _ROUNDING = [
-    Cover("a result is NaN", "round_and_pack", "enable && value_nan"),
+    NAN,
     Cover("a result is infinite", "round_and_pack", "enable && value_infinite && !value_nan"),
 ]
 _SUM = [
