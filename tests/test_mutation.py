@@ -4,6 +4,7 @@ from bitflume.catalogue import find
 from bitflume.spec.stream import StreamParams
 from bitflume.verif.mutation import simulation
 from bitflume.verif.mutation.equivalence import Prover
+from bitflume.verif.mutation.influence import without_influence
 from bitflume.verif.mutation.netlist import Netlist
 from bitflume.verif.mutation.score import subjects
 from bitflume.verif.mutation.trial import Trial
@@ -23,6 +24,7 @@ def test_tests_kill_what_differs_and_no_proof_clears_it():
     assert len(killed) >= 24 and 31 not in killed
     prover = Prover(netlist, mutants, seconds=5)
     assert not any(prover.proves(mutants[place - 1]) for place in killed)
+    assert {mutants[place - 1] for place in killed}.isdisjoint(without_influence(netlist, mutants))
 
 
 def test_an_operator_may_differ_only_while_no_result_is_due():
@@ -32,6 +34,14 @@ def test_an_operator_may_differ_only_while_no_result_is_due():
     idle = next(each for each in mutants if each.name.startswith("extreme $mux.A") and "S=enable" in each.source)
     prover = Prover(netlist, [wrong, idle], seconds=5)
     assert prover.proves(idle) and not prover.proves(wrong)
+
+
+def test_a_fault_has_no_influence_only_in_a_bit_that_nothing_reads():
+    netlist = Netlist(find("fp_max").export())
+    mutants = netlist.sample(200, seed=1)
+    idle = [each.name for each in without_influence(netlist, mutants)]
+    stored = [each.name for each in mutants if each.name.startswith("ram") and " inv " in each.name]
+    assert any("u_unpack" in name for name in idle) and stored and set(stored).isdisjoint(idle)
 
 
 def test_the_headline_blocks_take_part():

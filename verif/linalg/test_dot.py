@@ -143,12 +143,28 @@ async def test_products_and_sums_that_hang_on_one_bit(bench):
 
 
 @holds("dot", EXACT, stalls=False, max_cycles=50_000)
-async def test_exact_keeps_the_low_half_of_a_product(bench):
-    """Less its rounded value, a product leaves just those bits, in whichever lane it is."""
-    params = bench.params
-    for turn, (x, y) in enumerate(zip(*random_pair(params, 12), strict=True)):
-        lead = [0] * (turn % params.lanes)
-        submit(bench, *(np.array(each, params.format.dtype) for each in ([*lead, x, x * y], [*lead, y, -1])))
+async def test_exact_keeps_every_bit_of_its_sum(bench):
+    """Taking away each rounded result in turn brings the lower bits to the top, until none is left."""
+    params, random = bench.params, np.random.default_rng(0)
+    for length in (1, 2, 3, 30, 50, 70, 90):
+        x, y = random_pair(params, length)
+        x = np.ldexp(x, random.integers(-20, 20, length))
+        while value := model.dot(x, y, params):
+            submit(bench, x, y)
+            x, y = np.append(x, value), np.append(y, y.dtype.type(-1))
+        submit(bench, x, y)
+    await bench.drain()
+
+
+@pytest.mark.long
+@holds("dot", ORDERS[:2], lambda params: {"seed": st.integers(0, 1 << 30)}, examples=8, max_cycles=100_000)
+async def test_one_partial_sum_alone_keeps_its_low_bits(bench, seed):
+    """Among others, they would be lost in rounding."""
+    params, random = bench.params, np.random.default_rng(seed)
+    lap = SUMS_PER_LANE * params.lanes
+    for length in random.integers(lap, 4 * lap, 24):
+        x, y = random_pair(params, length)
+        submit(bench, x * (np.arange(length) % lap == (length + random.integers(-4, 8)) % lap), y)
     await bench.drain()
 
 

@@ -32,8 +32,8 @@ class Netlist:
         lines = (line.partition("//")[0].rstrip() for text in design.sources.values() for line in text.splitlines())
         self.lines = [line for line in lines if line]
 
-    def run(self, commands: Sequence[str], product: str) -> str:
-        return yosys("\n".join(self.lines), [f"prep -top {self.design.top}", *commands], product)
+    def run(self, commands: Sequence[str], product: str, **files: str) -> str:
+        return yosys("\n".join(self.lines), [f"prep -top {self.design.top}", *commands], product, **files)
 
     @cached_property
     def modules(self) -> dict[str, Any]:
@@ -74,9 +74,12 @@ class Netlist:
         return named + (f"in `{self.lines[int(place[1]) - 1].strip()[:160]}`" if place else "")
 
     def verilog(self, mutants: Sequence[Mutant]) -> str:
-        """Its input `SELECT` is 0 for the original, or a mutant's place, counted from 1."""
-        changes = [f"{each.command} -ctrl {SELECT} {SELECT_BITS} {place}" for place, each in enumerate(mutants, 1)]
-        return self.run([*changes, "opt_clean", "write_verilog -noattr mutants.v"], "mutants.v")
+        return self.run([*changes(mutants), "opt_clean", "write_verilog -noattr mutants.v"], "mutants.v")
+
+
+def changes(mutants: Sequence[Mutant]) -> list[str]:
+    """Commands that add the input `SELECT`, which is 0 for the original, or a mutant's place, counted from 1."""
+    return [f"{each.command} -ctrl {SELECT} {SELECT_BITS} {place}" for place, each in enumerate(mutants, 1)]
 
 
 def _carries_logic(kind: str, port: str) -> bool:

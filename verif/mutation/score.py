@@ -21,6 +21,7 @@ from bitflume.spec.graph import GraphParams
 from bitflume.spec.params import Params
 from bitflume.verif.mutation import operators, simulation
 from bitflume.verif.mutation.equivalence import Prover
+from bitflume.verif.mutation.influence import without_influence
 from bitflume.verif.mutation.netlist import Mutant, Netlist
 from bitflume.verif.mutation.trial import Trial
 
@@ -105,6 +106,11 @@ def _judge(
     compare_with_softfloat(1)
     if tests and alive():
         note(simulation.kills(netlist.design, verilog, Trial(tests, params, netlist.design.ports, alive())))
+    if effort.proof_seconds and alive():
+        idle = {each.name for each in without_influence(netlist, mutants)}
+        assert idle.isdisjoint(killed), f"tests kill mutants that were proved equivalent: {idle & killed.keys()}"
+        proved += sorted(idle.difference(proved))
+        remember()
     for mutant in (mutants[place - 1] for place in alive()):
         if tried.get(mutant.name, 0) < effort.proof_seconds:
             proved += [mutant.name] * prover.proves(mutant)

@@ -28,7 +28,7 @@ PLANS = [
             test_a_lone_vector_keeps_its_rate_and_latency_and_errors_and_corners_follow=(
                 "Rate and latency; unequal lengths; sums that other units get wrong"
             ),
-            test_exact_keeps_the_low_half_of_a_product="`exact` keeps every bit of a product",
+            test_exact_keeps_every_bit_of_its_sum="`exact` keeps every bit of its sum",
             test_short_vectors_neither_overtake_nor_overrun_a_stalled_output="Results keep their order",
             test_a_stalled_output_loses_nothing_and_reset_forgets_all="A stall loses nothing, and reset leaves nothing",
         ),

@@ -107,6 +107,11 @@ async def test_reports_each_kind_of_bad_job(bench):
     await reports_bad_jobs(bench, (21, 2, 1, 1))
 
 
+@holds("stencil", [DEEP], **ONCE)
+async def test_reports_a_bad_job_in_its_last_tile(bench):
+    await reports_bad_jobs(bench, (DEEP.line + 5, 1, 1, 1))
+
+
 @holds("stencil", [DEEP], lambda params: {"seed": SEEDS}, examples=4, max_cycles=200_000)
 async def test_a_wild_box_ends_early(bench, seed):
     await ends_a_wild_box(bench, seed)
@@ -142,7 +147,7 @@ async def test_bounds_far_outside_the_box(bench):
 @holds("stencil", [DEEP], **ONCE)
 async def test_a_box_that_is_long_on_one_axis(bench):
     rig = await attach(bench)
-    for axis, cells in enumerate((530, 140, 270, 36)):
+    for axis, cells in [*enumerate((530, 140, 270, 36)), *enumerate((512, 128, 256, 32))]:
         size = [cells if each == axis else 1 for each in range(4)]
         await rig.run(padded_job(rig.pipeline, size, **{f"low_{axis}": cells // 3, f"high_{axis}": cells - 3}))
 
@@ -201,3 +206,14 @@ async def test_grids_that_fill_their_buffers(bench):
         tight = {name: job.registers[name.replace("u_in", "u_out")] for name in job.registers if "u_in" in name}
         buffers = job.buffers | {"u_in": job.buffers["u_in"][: 9 * cells]}
         await rig.run(job._replace(registers=job.registers | tight, buffers=buffers))
+
+
+@holds("stencil", [DEEP], **ONCE)
+async def test_rows_that_begin_before_their_buffer_give_the_cells_within_it(bench):
+    rig, cells = await attach(bench), 250
+    for seed in range(8):
+        strides = {f"u_in_stride_{axis}": int(rig.random.integers(20, 90)) for axis in (1, 2)}
+        reach = max(strides.values())
+        job = padded_job(rig.pipeline, (cells, 1, 1, 1), seed, u_in_offset=0, low_0=reach, **strides)
+        count = cells + reach + int(rig.random.integers(600))
+        await rig.run(job._replace(buffers=job.buffers | {"u_in": job.buffers["u_in"][:count]}))

@@ -23,6 +23,6 @@ def output_of(program: str, arguments: list[str], files: Mapping[str, str], prod
     return cached(program, [stamp.st_size, stamp.st_mtime_ns, arguments, dict(files)], product, make).read_text()
 
 
-def yosys(verilog: str, commands: list[str], product: str) -> str:
+def yosys(verilog: str, commands: list[str], product: str, **files: str) -> str:
     script = "; ".join(["read_verilog design.v", *commands])
-    return output_of(YOSYS, ["-q", "-q", "-p", script], {"design.v": verilog}, product)
+    return output_of(YOSYS, ["-q", "-q", "-p", script], {"design.v": verilog, **files}, product)
