@@ -8,7 +8,7 @@ from myhdl import always, always_comb, concat
 from bitflume.ip.axi.bus import Axi
 from bitflume.ip.axi.dma_plan import log2
 from bitflume.ip.hdl import Parts, Record, Wire, bits, fixed, flag, module
-from bitflume.ip.stencil.brake import brake, watch_port
+from bitflume.ip.stencil.brake import brake, guard_port
 from bitflume.ip.stencil.inlet import inlet
 from bitflume.ip.stencil.outlet import Result, outlet
 from bitflume.ip.stencil.walk import Beat, Place, levels, note_channel, row_channel, sequence, walk
@@ -111,12 +111,13 @@ def _engine(
     spare_lanes, depth = layout.halo[0] % lanes, landing_depth(1 + layout.latency + _TRIM_CYCLES)
 
     stopper = brake(clk, rst, strayed, bursting, [*on_the_bus, *draining], stopping, halted, clear)
-    watchers = [watch_port(clk, rst, *each) for each in zip(m_axi, on_the_bus, strict=True)]
+    guarded = [guard_port(clk, rst, clear, *each) for each in zip(m_axi, on_the_bus, strict=True)]
+    buses, guards = zip(*guarded, strict=True)
     walker = walk(clk, clear, launch, size, halo, rows, loops)
     sequencer = sequence(clk, clear, rows, skip, notes, beat)
     inlets = [
         inlet(
-            *(clk, clear, launch, running, size, halo, place[k], m_axi[k], awaited[k], note, words[k], progress[k]),
+            *(clk, clear, launch, running, size, halo, place[k], buses[k], awaited[k], note, words[k], progress[k]),
             *(replace(each, name="", port=0, lead=each.lead or (0,) * layout.rank), loops),
         )
         for k, each in enumerate(layout.inputs)
@@ -124,7 +125,7 @@ def _engine(
     outlets = [
         outlet(
             *(clk, clear, launch, running, refused, stopping, in_burst, owing, size, place[k], awaited[k], note),
-            *(result, m_axi[k], progress[k], spare_lanes, depth, loops, each.dma(WRITE_BUFFER_BEATS)),
+            *(result, buses[k], progress[k], spare_lanes, depth, loops, each.dma(WRITE_BUFFER_BEATS)),
         )
         for k, (each, result, in_burst, owing) in enumerate(
             zip(layout.outputs, results, bursting, draining, strict=True), len(layout.inputs)
@@ -134,7 +135,7 @@ def _engine(
     @always_comb
     def issue() -> None:
         skip.next = halo[0] >> log2(lanes)
-        notes.ready.next = concat(*awaited) == (1 << len(awaited)) - 1 and not halted
+        notes.ready.next = concat(*awaited) == (1 << len(awaited)) - 1 and not halted and not rst
         take.next = notes.valid and notes.ready
         running.next = started or feeding or stopping
 
@@ -153,6 +154,6 @@ def _engine(
         started.next = start and not rst
         launch.next = start and not empty and not bad and not rst
         refused.next = start and bad and not rst
-        feeding.next = (launch or (feeding and not (take and notes.final))) and not clear
+        feeding.next = (launch or (feeding and not (take and notes.final))) and not clear and not rst
 
-    return stopper, watchers, walker, sequencer, inlets, outlets, issue, gather_faults, follow
+    return stopper, guards, walker, sequencer, inlets, outlets, issue, gather_faults, follow

@@ -93,7 +93,7 @@ def inlet(
         progress.busy.next = running
         progress.misaligned.next = place.address & (params.alignment - 1) != 0
         progress.fault.next = (stream.user & Fault.READ if stream.valid and stream.last else 0) | (
-            Fault.ADDRESS if outside else 0
+            Fault.ADDRESS if outside and not rst else 0
         )
 
     @always(clk.posedge)

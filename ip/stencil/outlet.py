@@ -80,7 +80,7 @@ def outlet(
     def report() -> None:
         begin.next = launch and used
         status.ready.next = True
-        progress.busy.next = running or draining or walking or owed != 0
+        progress.busy.next = running or ((draining or walking or owed != 0) and not rst)
         progress.misaligned.next = place.address & (params.alignment - 1) != 0
         working.next = notes.valid or shares.valid
         # A status waits for the end of its row, and takes a masked cell for a short vector.

@@ -88,7 +88,7 @@ async def takes_special_values(bench):
 async def reports_bad_lengths(bench):
     params, ports = bench.params, inputs(bench)
     bench.channels["m_axis_result"].pauses = itertools.cycle([True, True, False])
-    for lengths in itertools.product([0, 1, 4], repeat=len(ports)):
+    for lengths in itertools.product(sorted({0, 1, 4, params.lanes, 2 * params.lanes}), repeat=len(ports)):
         queue_job(bench, job(params, 0, lengths))
     for cut, lane in itertools.product(ports, range(params.lanes)):
         for port, vector in zip(ports, job(params, 0, [lane + (len(ports) == 1)]).values(), strict=True):

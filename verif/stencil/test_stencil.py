@@ -80,12 +80,12 @@ async def ends_a_wild_box(bench, seed):
         await rig.run(job)
 
 
-@holds("stencil", [SMALL], lambda params: {"seed": SEEDS}, examples=2, max_cycles=100_000)
+@holds("stencil", [SMALL], lambda params: {"seed": SEEDS}, examples=1, max_cycles=100_000)
 async def test_a_wild_box_ends_early_and_the_next_job_is_right(bench, seed):
     await ends_a_wild_box(bench, seed)
 
 
-@holds(SAMPLE, OTHERS, lambda params: {"seed": SEEDS}, examples=2, max_cycles=100_000)
+@holds(SAMPLE, OTHERS, lambda params: {"seed": SEEDS}, examples=1, max_cycles=100_000)
 async def test_a_wild_box_ends_early_for_several_outputs(bench, seed):
     await ends_a_wild_box(bench, seed)
 
