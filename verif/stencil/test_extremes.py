@@ -112,7 +112,7 @@ async def test_reports_a_bad_job_in_its_last_tile(bench):
     await reports_bad_jobs(bench, (DEEP.line + 5, 1, 1, 1))
 
 
-@holds("stencil", [DEEP], lambda params: {"seed": SEEDS}, examples=4, max_cycles=200_000)
+@holds("stencil", [DEEP], lambda params: {"seed": SEEDS}, examples=16, max_cycles=200_000)
 async def test_a_wild_box_ends_early(bench, seed):
     await ends_a_wild_box(bench, seed)
 

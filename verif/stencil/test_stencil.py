@@ -58,34 +58,34 @@ async def test_borders_hold_in_every_tile(bench):
 
 
 async def ends_a_wild_box(bench, seed):
-    """Each axis in turn is far too long, and so are its bounds."""
+    """One axis is far too long, and no bound masks it."""
     rig = Rig(bench, seed, latency=3 + seed % 40)
     await bench.out_of_reset()
     await bench.wait(1)
     stencil = rig.pipeline.stencil
-    for axis in range(stencil.rank):
-        job = draw_job(rig.pipeline, int(rig.random.integers(2**32)), 30)
-        wild = {
-            f"size_{each}": max(1, np.int32(np.uint32(job.registers[f"size_{each}"])).item())
-            for each in range(stencil.rank)
+    axis = rig.random.integers(stencil.rank)
+    job = draw_job(rig.pipeline, int(rig.random.integers(2**32)), 30)
+    wild = {
+        f"size_{each}": max(1, np.int32(np.uint32(job.registers[f"size_{each}"])).item())
+        for each in range(stencil.rank)
+    }
+    wild |= {f"size_{axis}": int(rig.random.integers(2**20, 2**31)), "steps": rig.pipeline.steps}
+    for number in range(len(stencil.stages)):
+        wild |= {
+            name: far for bounds in stencil.bounds(number) for name, far in zip(bounds, (0, 2**31 - 1), strict=True)
         }
-        wild |= {f"size_{axis}": int(rig.random.integers(2**20, 2**31)), "steps": rig.pipeline.steps}
-        for number in range(len(stencil.stages)):
-            wild |= {
-                name: far for bounds in stencil.bounds(number) for name, far in zip(bounds, (0, 2**31 - 1), strict=True)
-            }
-        await rig.load(job._replace(registers=job.registers | wild))
-        assert await rig.host.run() == Fault.ADDRESS
-        rig.memory_holds(rig.read_back(job))
-        await rig.run(job)
+    await rig.load(job._replace(registers=job.registers | wild))
+    assert await rig.host.run() == Fault.ADDRESS
+    rig.memory_holds(rig.read_back(job))
+    await rig.run(job)
 
 
-@holds("stencil", [SMALL], lambda params: {"seed": SEEDS}, examples=1, max_cycles=100_000)
+@holds("stencil", [SMALL], lambda params: {"seed": SEEDS}, examples=3, max_cycles=100_000)
 async def test_a_wild_box_ends_early_and_the_next_job_is_right(bench, seed):
     await ends_a_wild_box(bench, seed)
 
 
-@holds(SAMPLE, OTHERS, lambda params: {"seed": SEEDS}, examples=1, max_cycles=100_000)
+@holds(SAMPLE, OTHERS, lambda params: {"seed": SEEDS}, examples=3, max_cycles=100_000)
 async def test_a_wild_box_ends_early_for_several_outputs(bench, seed):
     await ends_a_wild_box(bench, seed)
 
