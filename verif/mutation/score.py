@@ -45,8 +45,8 @@ class Verdict:
 
 @dataclass(frozen=True)
 class Effort:
-    mutants: int = 120  # shared evenly among a block's configurations
-    seed: int = 1
+    mutants: int = 150  # shared evenly among a block's configurations
+    seed: int = 4
     proof_seconds: int = 2  # for each module that a proof tries
     again: bool = False  # trust the kills of earlier runs on the same Verilog
     only: str = ""  # part of the names of the tests to run
