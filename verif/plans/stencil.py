@@ -15,6 +15,7 @@ PLANS = [
             test_a_box_that_is_long_on_one_axis="Boxes that are long on one axis",
             test_jobs_that_do_nothing_and_arrays_that_are_off="Empty jobs, fewer steps, and arrays that are off",
             test_reports_each_kind_of_bad_job="Each kind of bad job is reported, and the next is right",
+            test_reports_a_bad_job_in_its_last_tile="So it is with rows of several tiles and bursts",
             test_a_wild_box_ends_early="A box of billions of cells ends soon after it leaves a buffer",
             test_a_word_a_cycle_whatever_the_latency="A word a cycle, whatever the memory's latency",
             test_waits_while_any_channel_of_memory_does="Buffers fill while memory stalls",
