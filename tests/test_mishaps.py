@@ -169,3 +169,25 @@ def test_a_report_to_a_full_disk_is_one_line():
     with Path("/dev/full").open("w") as full:
         run = start("export", "--list", stdout=full)
         assert (run.communicate()[1], run.returncode) == ("bitflume: error: [Errno 28] No space left on device\n", 3)
+
+
+def test_an_interrupt_waits_until_a_library_in_c_has_started():
+    script = """
+import enum, signal, time
+from bitflume.cli import interrupts
+
+def interrupted(*given, make=enum.EnumType.__call__, **named):
+    if given[1:2] == ("error",):  # an enum that islpy's C++ makes as it starts
+        signal.raise_signal(signal.SIGINT)
+    return make(*given, **named)
+
+enum.EnumType.__call__ = interrupted
+try:
+    with interrupts.watched():
+        import islpy
+        time.sleep(60)
+except KeyboardInterrupt:
+    print("interrupted")
+"""
+    run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)
+    assert (run.stdout, run.stderr) == ("interrupted\n", "")

@@ -4,8 +4,11 @@ import os
 import signal
 import sys
 import threading
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.machinery import ExtensionFileLoader
+from types import FrameType
 from typing import Any
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -19,9 +22,11 @@ def watched() -> Iterator[list[int]]:
     """
     received: list[int] = []
 
-    def interrupt(number: int, _: object) -> None:
+    def interrupt(number: int, frame: FrameType | None) -> None:
         received.append(number)
-        if not isinstance(sys.exception(), KeyboardInterrupt):  # a second one must not cut the tidying short
+        if _starts_an_extension(frame):
+            _send_again(number)
+        elif not isinstance(sys.exception(), KeyboardInterrupt):  # a second one must not cut the tidying short
             raise KeyboardInterrupt
 
     def raise_again(lost: Any) -> None:
@@ -29,9 +34,7 @@ def watched() -> Iterator[list[int]]:
         if not received:
             sys.__unraisablehook__(lost)
         elif isinstance(lost.exc_value, KeyboardInterrupt):
-            timer = threading.Timer(0.05, os.kill, [os.getpid(), received[0]])
-            timer.daemon = True
-            timer.start()
+            _send_again(received[0])
 
     def handle_with(handler: Any) -> None:
         for number in _SIGNALS:
@@ -45,3 +48,15 @@ def watched() -> Iterator[list[int]]:
         yield received
     finally:
         handle_with(signal.SIG_DFL)
+
+
+def _starts_an_extension(frame: FrameType | None) -> bool:
+    """Some libraries in C++, such as islpy, abort the process if an exception is raised then."""
+    loading = ExtensionFileLoader.create_module.__code__, ExtensionFileLoader.exec_module.__code__
+    return any(each.f_code in loading for each, _ in traceback.walk_stack(frame))
+
+
+def _send_again(number: int) -> None:
+    timer = threading.Timer(0.05, os.kill, [os.getpid(), number])
+    timer.daemon = True
+    timer.start()
