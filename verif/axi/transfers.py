@@ -22,7 +22,8 @@ CONFIGS = [TILED, ALIGNED, CONTIGUOUS, ONE_LANE]
 def commands(params: DmaParams) -> st.SearchStrategy[Command]:
     """They crowd around a 4 KB boundary, past which nearly every address bit changes. A few are misaligned."""
     boundary = 1 << params.address_bits - 1
-    aligned = st.integers(-4 * params.lanes, 4 * params.lanes).map(lambda step: boundary + step * params.alignment)
+    reach = min(4 * params.lanes, boundary // 2 // params.alignment)
+    aligned = st.integers(-reach, reach).map(lambda step: boundary + step * params.alignment)
     shape = {
         "address": st.builds(int.__add__, aligned, st.sampled_from([0] * 9 + [1, params.alignment // 2])),
         "count": st.integers(0, 3) | st.integers(0, 10 * params.lanes),

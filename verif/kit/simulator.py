@@ -86,7 +86,11 @@ def run_job(design: Design, job: Job, simulator: str, folder: Path) -> str:
             test_dir=folder,
             results_xml=str(folder / "results.xml"),  # a test's own name can be too long for a file
             # Rewriting assertions in every module that the simulator imports would take seconds.
-            extra_env={JOB_VARIABLE: str(folder / "job.pickle"), "COCOTB_REWRITE_ASSERTION_FILES": "test_*.py"},
+            extra_env={
+                JOB_VARIABLE: str(folder / "job.pickle"),
+                "COCOTB_REWRITE_ASSERTION_FILES": "test_*.py",
+                "PYTHONWARNINGS": "ignore",  # the libraries' would bury the cause of a failure
+            },
             test_args=["--trace-file", str(waves)] if waves and simulator == "verilator" else [],
             plusargs=[f"+dumpfile_path={waves}", "+verilator+rand+reset+2", f"+verilator+seed+{job.seed + 1}"],
             waves=bool(waves),
