@@ -2,7 +2,7 @@
 
 The whole design is simulated with every input and power-up value unknown, and reset in the first cycle. Each net is
 marked with the values that it may have, and with whether it may differ from the original's. That is weaker than
-`equivalence`, but as quick for a kernel as for an adder.
+`equivalence`, but can take a whole kernel.
 """
 
 import re
@@ -22,7 +22,12 @@ _LANES = 62
 _SETTLING_CYCLES = 16  # after these, whatever a register may be in one cycle, it may be in all later ones
 # A bit for each column, whose value is never known, and which differs once anything that it depends on has.
 _MEMORY = r"""
-module \$mem_v2 #(parameter ABITS = 1, WIDTH = 1, RD_PORTS = 1, WR_PORTS = 1, IGNORED) (
+module \$mem_v2 #(
+    parameter ABITS = 1, WIDTH = 1, RD_PORTS = 1, WR_PORTS = 1,
+    MEMID = 0, SIZE = 0, OFFSET = 0, INIT = 0, RD_CLK_ENABLE = 0, RD_CLK_POLARITY = 0, RD_TRANSPARENCY_MASK = 0,
+    RD_COLLISION_X_MASK = 0, RD_WIDE_CONTINUATION = 0, RD_CE_OVER_SRST = 0, RD_ARST_VALUE = 0, RD_SRST_VALUE = 0,
+    RD_INIT_VALUE = 0, WR_CLK_ENABLE = 0, WR_CLK_POLARITY = 0, WR_PRIORITY_MASK = 0, WR_WIDE_CONTINUATION = 0
+) (
     input [RD_PORTS - 1:0] RD_CLK, RD_EN, RD_ARST, RD_SRST,
     input [RD_PORTS * ABITS - 1:0] RD_ADDR,
     output [RD_PORTS * WIDTH - 1:0] RD_DATA,
@@ -39,12 +44,7 @@ always @(posedge WR_CLK) begin
 end
 assign RD_DATA = {RD_PORTS{columns ^ {WIDTH{^(RD_ADDR ^ {RD_PORTS * ABITS{unknown}})}}}};
 endmodule
-""".replace(
-    "IGNORED",
-    "MEMID = 0, SIZE = 0, OFFSET = 0, INIT = 0, RD_CLK_ENABLE = 0, RD_CLK_POLARITY = 0, RD_TRANSPARENCY_MASK = 0, "
-    "RD_COLLISION_X_MASK = 0, RD_WIDE_CONTINUATION = 0, RD_CE_OVER_SRST = 0, RD_ARST_VALUE = 0, RD_SRST_VALUE = 0, "
-    "RD_INIT_VALUE = 0, WR_CLK_ENABLE = 0, WR_CLK_POLARITY = 0, WR_PRIORITY_MASK = 0, WR_WIDE_CONTINUATION = 0",
-)
+"""
 _TO_GATES = (
     "flatten; opt_clean; techmap -autoproc -map memory; techmap; setundef -undriven -anyseq; dffunmap; aigmap; "
     "opt_clean; write_aiger -ascii -symbols design.aag"
