@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from bitflume.ip.hdl import Bundle, Channel, Member
 
 READ, WRITE = ("ar", "r"), ("aw", "w", "b")
+RESPONSES = ("r", "b")  # the channels that flow towards the master
 
 
 class _Bus(Bundle):
@@ -17,7 +18,7 @@ class _Bus(Bundle):
     def members(self) -> Iterator[Member]:
         for name, channel in vars(self).items():
             for member in channel.members(name):
-                yield member._replace(backward=member.backward != (name in ("b", "r")))
+                yield member._replace(backward=member.backward != (name in RESPONSES))
 
 
 class Axi(_Bus):

@@ -4,7 +4,7 @@ import copy
 
 from myhdl import always, always_comb, block, concat
 
-from bitflume.ip.axi.bus import Axi
+from bitflume.ip.axi.bus import RESPONSES, Axi
 from bitflume.ip.hdl import Parts, Wire, bits, fixed, flag, module
 from bitflume.ip.wiring import view
 from bitflume.spec.dma import DmaParams
@@ -50,7 +50,7 @@ def guard_port(clk: Wire, rst: Wire, clear: Wire, m_axi: Axi, working: Wire) -> 
     """
     inner, parts = copy.copy(m_axi), []
     for name, channel in vars(m_axi).items():
-        driven, early = "ready" if name in ("r", "b") else "valid", flag()
+        driven, early = "ready" if name in RESPONSES else "valid", flag()
         setattr(inner, name, view(channel, **{driven: early}))
         parts.append(_silence(rst, early, getattr(channel, driven)))
     reads = hasattr(inner, "ar")
