@@ -70,6 +70,11 @@ def start(*words, **options):
     return subprocess.Popen([sys.executable, "-m", "bitflume", *words], **options)
 
 
+def printed_by(script):
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    return done.stdout, done.stderr
+
+
 def test_a_full_disk_or_an_interrupt_while_it_writes_changes_nothing(words, capsys, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
@@ -161,8 +166,7 @@ try:
 except KeyboardInterrupt:
     print("raised")
 """
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert (done.stdout, done.stderr) == ("raised\n", "")
+    assert printed_by(script) == ("raised\n", "")
 
 
 def test_a_report_to_a_full_disk_is_one_line():
@@ -189,5 +193,4 @@ try:
 except KeyboardInterrupt:
     print("interrupted")
 """
-    run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)
-    assert (run.stdout, run.stderr) == ("interrupted\n", "")
+    assert printed_by(script) == ("interrupted\n", "")
