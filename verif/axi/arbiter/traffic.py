@@ -62,7 +62,7 @@ def bursts(draw: st.DrawFn, params: ArbiterParams, lane: int) -> Burst:
         return burst
     top = params.address_bits - 1
     oddities = [
-        {"addr": burst.addr + params.channels * params.channel_bytes},
+        {"addr": (burst.addr + params.channels * params.channel_bytes) % (1 << params.address_bits)},
         {"addr": burst.addr ^ 1 << draw(st.integers(min(params.span_bits, top), top))},
         {"addr": page + PAGE_BYTES - 1},
         {"size": draw(st.integers(widest, 7))},
