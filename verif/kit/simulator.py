@@ -89,7 +89,10 @@ def run_job(design: Design, job: Job, simulator: str, folder: Path) -> str:
             extra_env={
                 JOB_VARIABLE: str(folder / "job.pickle"),
                 "COCOTB_REWRITE_ASSERTION_FILES": "test_*.py",
-                "PYTHONWARNINGS": "ignore",  # the libraries' would bury the cause of a failure
+                # The libraries' chatter would bury the cause of a failure.
+                "PYTHONWARNINGS": "ignore",
+                "COCOTB_LOG_LEVEL": "WARNING",
+                "GPI_LOG_LEVEL": "WARNING",
             },
             test_args=["--trace-file", str(waves)] if waves and simulator == "verilator" else [],
             plusargs=[f"+dumpfile_path={waves}", "+verilator+rand+reset+2", f"+verilator+seed+{job.seed + 1}"],
