@@ -97,6 +97,11 @@ class ArbiterParams(Params):
         return self.channel_mib << 20
 
     @property
+    def reachable_bytes(self) -> int:
+        """Of all channels. A `direct` arbiter has no map, so its addresses may be too short for them."""
+        return min(self.channels * self.channel_bytes, 1 << self.address_bits)
+
+    @property
     def span_bits(self) -> int:
         """The address bits that tell the bytes of all channels apart."""
         return (self.channels * self.channel_bytes - 1).bit_length()

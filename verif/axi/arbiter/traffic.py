@@ -52,7 +52,7 @@ def bursts(draw: st.DrawFn, params: ArbiterParams, lane: int) -> Burst:
     room = PAGE_BYTES - (length << size if kind == BurstType.INCR else 0)
     offset = draw(st.integers(0, 40) | st.integers(0, room - 1) | st.integers(room - 9, room - 1)) % room
     offset -= offset % (1 << size) * (kind == BurstType.WRAP)
-    reach = min(params.channels * params.channel_bytes, 1 << params.address_bits)  # `direct` has no map to fit
+    reach = params.reachable_bytes
     channel, ids = draw(st.integers(0, (reach - 1) // params.channel_bytes)), 1 << params.id_bits
     pages = range(lane * PAGE_BYTES, min(params.channel_bytes, reach), (params.masters + 1) * PAGE_BYTES)
     page = params.base + channel * params.channel_bytes + pages[draw(st.just(0) | st.integers(0, len(pages) - 1))]
